@@ -1,0 +1,36 @@
+// Package tokens estimates the size of text, corrects those estimates from the
+// usage that providers report, and knows the windows of models. It does no I/O.
+package tokens
+
+// Source says how a window came to be known.
+type Source string
+
+// The sources of a window, from the most trusted to the least.
+const (
+	Learned    Source = "learned"
+	Configured Source = "configured"
+	Reported   Source = "upstream"
+	Catalogued Source = "catalogue"
+)
+
+// Window is how much a model takes. The zero value means unknown.
+type Window struct {
+	Total  int    `json:"total"`           // prompt and output together
+	Input  int    `json:"input,omitempty"` // a lower cap on the prompt alone, or zero
+	Source Source `json:"source"`
+	// Truncates is set for a server that cuts a longer prompt instead of refusing it.
+	Truncates bool `json:"truncates,omitempty"`
+}
+
+// Known reports whether there is a window at all.
+func (w Window) Known() bool { return w.Total > 0 }
+
+// Usable is the room for a prompt beside the output that the client asked for,
+// of which at most half the window is reserved.
+func (w Window) Usable(output int) int {
+	usable := w.Total - min(output, w.Total/2)
+	if w.Input > 0 {
+		return min(usable, w.Input)
+	}
+	return usable
+}
