@@ -1,0 +1,143 @@
+package admin
+
+import (
+	"container/list"
+	"slices"
+	"strings"
+	"time"
+
+	"abridge/compact"
+	"abridge/internal/events"
+)
+
+const (
+	maxTurns     = 256
+	maxSteps     = 6
+	maxNameBytes = 200
+)
+
+// key identifies a conversation.
+type key struct{ scope, id string }
+
+func keyOf(scope, id string) key {
+	return key{scope, clip(id)}
+}
+
+// turn is one request: a point on the chart.
+type turn struct {
+	Sent      int32 `json:"sent"`
+	Forwarded int32 `json:"forwarded"`
+	Cached    int32 `json:"cached"`
+	Compacted bool  `json:"compacted,omitempty"` // the first under a new checkpoint
+	Recalled  bool  `json:"recalled,omitempty"`
+	Failed    bool  `json:"failed,omitempty"`
+}
+
+// gauge says how full the window was at the latest request.
+type gauge struct {
+	Tokens int    `json:"tokens"`
+	Window int    `json:"window"`
+	Usable int    `json:"usable"`
+	Warn   int    `json:"warn"`
+	Danger int    `json:"danger"`
+	Level  string `json:"level"`
+}
+
+// text is what the proxy added to the latest request.
+type text struct {
+	Summary  string `json:"summary"`
+	Carried  string `json:"carried"`
+	Recalled string `json:"recalled"`
+}
+
+func (t text) size() int {
+	return len(t.Summary) + len(t.Carried) + len(t.Recalled)
+}
+
+// conversation is guarded by its ledger's lock.
+type conversation struct {
+	key        key
+	model      string
+	searchable string // the ID and the model, in lower case
+	active     time.Time
+	gauge      gauge
+	totals     totals
+	status     int // of the latest request
+
+	turns   []turn          // a ring: request n, from 0, is at n % maxTurns
+	steps   []compact.Event // the latest, oldest first
+	running int             // summaries being written
+	fresh   bool            // a checkpoint went into force since the latest request
+
+	text        text
+	textEvicted bool
+
+	inRecent, inTexts *list.Element // inTexts is nil unless it holds text
+}
+
+func (c *conversation) setModel(model string) {
+	if model = clip(model); model != c.model || c.searchable == "" {
+		c.model = strings.Clone(model)
+		c.searchable = strings.ToLower(c.key.id + "\n" + model)
+	}
+}
+
+func (c *conversation) addRequest(r *events.Request) {
+	chat := r.Chat
+	next := turn{
+		Sent:      count(chat.Sent),
+		Forwarded: count(chat.Forwarded),
+		Cached:    count(chat.Usage.Cached),
+		Compacted: c.fresh || chat.Compaction == "new",
+		Recalled:  chat.Recalled != "",
+		Failed:    !succeeded(r),
+	}
+	if len(c.turns) < maxTurns {
+		c.turns = append(c.turns, next)
+	} else {
+		c.turns[c.totals.Requests%maxTurns] = next
+	}
+	c.totals.addRequest(r)
+	c.fresh = false
+	c.status = r.Status
+	c.gauge = gauge{chat.Forwarded, chat.Window, chat.Usable, chat.Warn, chat.Danger, chat.Level}
+}
+
+// turnsInOrder returns a copy, oldest first.
+func (c *conversation) turnsInOrder() []turn {
+	oldest := c.totals.Requests % maxTurns // the length, until the ring is full
+	return slices.Concat(c.turns[oldest:], c.turns[:oldest])
+}
+
+func (c *conversation) addStep(e *compact.Event) {
+	c.totals.addCompaction(e)
+	switch {
+	case e.Kind == compact.EventStart:
+		c.running++
+	case e.Kind == compact.EventDone:
+		c.fresh = true
+	case endsSummary(e):
+		c.running = max(c.running-1, 0)
+	}
+
+	step := *e
+	step.Conversation, step.Scope, step.Model = c.key.id, c.key.scope, c.model
+	step.Error = strings.Clone(clip(e.Error))
+	if len(c.steps) == maxSteps {
+		c.steps = slices.Delete(c.steps, 0, 1)
+	}
+	c.steps = append(c.steps, step)
+}
+
+// endsSummary reports whether e answers an EventStart.
+func endsSummary(e *compact.Event) bool {
+	// These turn down a request to compact, and leave a running compaction alone.
+	refusals := []string{"empty", "nothing-to-drop", "running", "streaming"}
+	return e.Kind == compact.EventDrafted ||
+		e.Kind == compact.EventError && e.Reason == "summarizer" ||
+		e.Kind == compact.EventSkipped && !slices.Contains(refusals, e.Reason)
+}
+
+func clip(name string) string {
+	return name[:min(len(name), maxNameBytes)]
+}

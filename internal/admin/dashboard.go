@@ -1,0 +1,54 @@
+package admin
+
+import (
+	"embed"
+	"encoding/json"
+	"io/fs"
+	"net/http"
+	"path"
+)
+
+//go:embed web
+var web embed.FS
+
+// pages serves the dashboard's files.
+func pages() http.Handler {
+	root, _ := fs.Sub(web, "web") // Fails only for a malformed name.
+	files := http.FileServerFS(root)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Browsers run a module only under this type, and the system's table may name another.
+		if path.Ext(r.URL.Path) == ".js" {
+			w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
+		}
+		files.ServeHTTP(w, r)
+	})
+}
+
+func (a *Admin) serveOverview(w http.ResponseWriter, r *http.Request) {
+	view := a.ledger.overview(r.URL.Query().Get("filter"))
+	view.BaseURL, view.Notice = a.options.BaseURL, a.options.Notice
+	writeJSON(w, view)
+}
+
+func (a *Admin) serveConversation(w http.ResponseWriter, r *http.Request) {
+	view, found := a.ledger.detail(parseRef(r.URL.Query()))
+	if !found {
+		http.Error(w, "abridge: no such conversation is in memory", http.StatusNotFound)
+		return
+	}
+	writeJSON(w, view)
+}
+
+func (a *Admin) serveAbort(w http.ResponseWriter, r *http.Request) {
+	k := parseRef(r.URL.Query())
+	if a.options.Abort == nil || !a.options.Abort(k.scope, k.id) {
+		http.Error(w, "abridge: no compaction is running in that conversation", http.StatusConflict)
+		return
+	}
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func writeJSON[View overview | detail](w http.ResponseWriter, view View) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(view) // Fails only if the browser has left.
+}

@@ -1,0 +1,75 @@
+package admin
+
+import (
+	"math"
+	"time"
+
+	"abridge/compact"
+	"abridge/internal/events"
+)
+
+// totals are the sums for one conversation, or for all since the start.
+type totals struct {
+	Requests int64 `json:"requests"`
+	Failed   int64 `json:"failed"`
+
+	// Tokens of successful requests. Reported and Cached are the provider's own counts.
+	Sent      int64 `json:"sent"`
+	Forwarded int64 `json:"forwarded"`
+	Reported  int64 `json:"reported"`
+	Cached    int64 `json:"cached"`
+
+	SummaryCalls    int64 `json:"summaryCalls"`
+	SummaryFailures int64 `json:"summaryFailures"`
+	SummaryTokens   int64 `json:"summaryTokens"`
+
+	Compactions int64         `json:"compactions"`
+	Fallbacks   int64         `json:"fallbacks"`
+	Waits       int64         `json:"waits"`
+	Waited      time.Duration `json:"waitedNanos"`
+}
+
+func (t *totals) addRequest(r *events.Request) {
+	chat := r.Chat
+	t.Requests++
+	if chat.Waited > 0 {
+		t.Waits++
+		t.Waited += chat.Waited
+	}
+	if !succeeded(r) {
+		t.Failed++
+		return
+	}
+	t.Sent += int64(count(chat.Sent))
+	t.Forwarded += int64(count(chat.Forwarded))
+	t.Reported += int64(count(chat.Usage.Prompt))
+	t.Cached += int64(count(min(chat.Usage.Cached, chat.Usage.Prompt)))
+}
+
+func (t *totals) addSummaryCall(call *events.SummaryCall) {
+	t.SummaryCalls++
+	t.SummaryTokens += int64(count(call.Usage.Prompt)) + int64(count(call.Usage.Completion))
+	if call.Failed {
+		t.SummaryFailures++
+	}
+}
+
+func (t *totals) addCompaction(e *compact.Event) {
+	if e.Kind != compact.EventDone {
+		return
+	}
+	t.Compactions++
+	if e.Fallback {
+		t.Fallbacks++
+	}
+}
+
+// succeeded reports whether the client got a whole, good reply.
+func succeeded(r *events.Request) bool {
+	return r.Status/100 == 2 && r.Error == ""
+}
+
+// count bounds a number of tokens, which a provider may have got wrong.
+func count(tokens int) int32 {
+	return int32(min(max(tokens, 0), math.MaxInt32)) //nolint:gosec // Just bounded.
+}
