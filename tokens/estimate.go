@@ -36,16 +36,18 @@ func leadingASCII(text string, before class) (n int, cost int64, last class) {
 		b := text[n]
 		c := asciiClass[b]
 		lastFour = lastFour<<8 | uint32(b)
-		switch {
-		case c == digit && before == digit:
+		switch { // The commonest case comes first, for speed.
+		case c != digit && lastFour != uint32(b)*0x01010101:
+			cost += int64(pairCost[before][c])
+		case c != digit: // the same byte four times
+			cost += int64(repeatCost[b])
+		case before != digit:
+			cost += int64(pairCost[before][c])
+			digits = 0
+		default:
 			if digits++; digits%3 == 0 { // A token holds up to three digits.
 				cost += token
 			}
-		case lastFour == uint32(b)*0x01010101:
-			cost += int64(repeatCost[b])
-		default:
-			cost += int64(pairCost[before][c])
-			digits = 0
 		}
 		before = c
 	}
