@@ -1,0 +1,148 @@
+package provider
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Bounds on the work that one error can cause.
+const (
+	maxErrorBytes   = 256 << 10
+	maxMessageBytes = 4 << 10
+	maxMessages     = 32
+	maxErrorDepth   = 12
+)
+
+// messageFields are the keys that hold an error's words, or lead to them. Any
+// other key may hold the user's own text.
+var messageFields = map[string]bool{
+	"error": true, "errors": true, "message": true, "msg": true, "detail": true,
+	"code": true, "type": true,
+	"metadata": true, "raw": true, "error_type": true, // OpenRouter
+	"x_groq":   true,
+	"response": true, // the Responses API
+}
+
+// IsError reports whether a stream event's data, or the body of a 200 reply,
+// is an error.
+func IsError(event []byte) bool {
+	text := view(event)
+	if isDocument(text) {
+		return isErrorDocument(text)
+	}
+	if len(text) <= len("[DONE]") {
+		return false
+	}
+	// Bare text has no shape to go by, only its words.
+	for _, part := range events(text[:min(len(text), maxErrorBytes)]) {
+		if isDocument(part) && isErrorDocument(part) {
+			return true
+		}
+	}
+	_, overflow := ReadOverflow(200, event, nil)
+	return overflow
+}
+
+func isErrorDocument(text string) bool {
+	doc := gjson.Parse(text)
+	if doc.IsArray() {
+		doc = doc.Get("0") // Gemini
+	}
+	var failed, answered, worded bool
+	doc.ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "error":
+			failed = truthy(value)
+		case "x_groq", "response":
+			failed = truthy(value.Get("error"))
+		case "choices":
+			answered = value.IsArray()
+			failed = truthy(value.Get("0.error"))
+		case "type", "object":
+			failed = value.Str == "error" || value.Str == "response.failed"
+		case "message", "detail":
+			worded = worded || value.Str != ""
+		default:
+			failed = isException(key.Str)
+		}
+		return !failed
+	})
+	return failed || worded && !answered
+}
+
+// isException recognises Bedrock's events, such as validationException.
+func isException(key string) bool { return strings.HasSuffix(key, "Exception") }
+
+// truthy is false for the null, "" and {} that some hosts send on success.
+func truthy(value gjson.Result) bool {
+	if value.Type == gjson.JSON {
+		return strings.Trim(value.Raw, "{}[] \t\r\n") != ""
+	}
+	return value.Str != "" || value.Bool()
+}
+
+// events returns the data of each event if text is framed as a stream, else text.
+func events(text string) []string {
+	text = strings.TrimSpace(text)
+	field, _, found := strings.Cut(text, ":")
+	if !found || field != "data" && field != "event" && field != "id" && field != "" {
+		return []string{text}
+	}
+	var data []string
+	for line := range strings.Lines(text) {
+		if rest, ok := strings.CutPrefix(line, "data:"); ok {
+			data = append(data, strings.TrimSpace(rest))
+		}
+	}
+	return data
+}
+
+// complaint is what an error says, with its wrappers taken off.
+type complaint struct {
+	messages []string
+	stated   Overflow // from fields of their own, as llama.cpp has
+}
+
+func (c *complaint) readValue(value gjson.Result, depth int) {
+	if depth > maxErrorDepth {
+		return
+	}
+	if value.Type != gjson.JSON {
+		c.readText(value.Str, depth)
+		return
+	}
+	isArray := value.IsArray()
+	value.ForEach(func(key, member gjson.Result) bool {
+		switch {
+		case key.Str == "n_ctx":
+			c.stated.Limit = count(member)
+		case key.Str == "n_prompt_tokens":
+			c.stated.Prompt = count(member)
+		case key.Str == "choices":
+			c.readValue(member.Get("0.error"), depth+1)
+		case isArray, messageFields[key.Str], isException(key.Str):
+			c.readValue(member, depth+1)
+		}
+		return len(c.messages) < maxMessages
+	})
+}
+
+// readText takes a message, in which a gateway may have quoted another error's JSON.
+func (c *complaint) readText(text string, depth int) {
+	if start := strings.IndexByte(text, '{'); start >= 0 {
+		var inner json.RawMessage
+		if json.NewDecoder(strings.NewReader(text[start:])).Decode(&inner) == nil {
+			c.readValue(gjson.ParseBytes(inner), depth+1)
+			text = text[:start] + text[start+len(inner):]
+		}
+	}
+	text = text[:min(len(text), maxMessageBytes)]
+	if at := wordings().echo.FindStringIndex(text); at != nil {
+		text = text[:at[0]]
+	}
+	if text != "" {
+		c.messages = append(c.messages, text)
+	}
+}

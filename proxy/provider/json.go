@@ -1,0 +1,43 @@
+package provider
+
+import (
+	"strings"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxTokens is beyond any real count, and keeps sums of counts within 32 bits.
+const maxTokens = 500_000_000
+
+// view reads b as a string without a copy, so nothing taken from it may outlive
+// the call that was given b.
+//
+// Untrusted JSON is read only with gjson's Parse, ForEach and Get on a fixed
+// path. Unlike Valid and Value, they do not recurse as deep as the document.
+func view(b []byte) string {
+	return unsafe.String(unsafe.SliceData(b), len(b)) //nolint:gosec // read only, and not kept
+}
+
+// isDocument tells a JSON object, or an array of them, from prose.
+func isDocument(text string) bool {
+	return strings.HasPrefix(strings.TrimLeft(text, "[ \t\r\n"), "{")
+}
+
+// count is a plausible number of tokens, or zero.
+func count(value gjson.Result) int {
+	if n := value.Float(); n >= 1 && n <= maxTokens && value.Type != gjson.True {
+		return int(n)
+	}
+	return 0
+}
+
+// firstCount is the count at the first of the paths that has one, or zero.
+func firstCount(object gjson.Result, paths []string) int {
+	for _, path := range paths {
+		if n := count(object.Get(path)); n > 0 {
+			return n
+		}
+	}
+	return 0
+}

@@ -1,0 +1,160 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	probeTimeout = 10 * time.Second
+	localRefresh = 30 * time.Second // a local server is often restarted with another size
+	refresh      = 10 * time.Minute
+	freeRetries  = 3  // failed looks that the next chat may repeat at once
+	maxExtra     = 16 // looks, and loads of unlisted models, between two regular looks
+)
+
+// look is one round of probes in the background, which chats share.
+type look struct {
+	began time.Duration
+	done  chan struct{}
+}
+
+// lookIfDue starts the regular look if its time has come, and reports whether it did.
+func (f *Finder) lookIfDue(header func() http.Header) bool {
+	due, now := f.due.Load(), f.now()
+	if now < time.Duration(due) {
+		return false
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.ctx.Err() != nil || !f.due.CompareAndSwap(due, int64(now+refresh)) {
+		return false
+	}
+	if f.failures == 0 || f.failures > freeRetries {
+		clear(f.asked)
+		clear(f.loads)
+	}
+	f.startLook(header(), false)
+	return true
+}
+
+// awaitFirstLook waits for a look that is less than firstWait old. If that one
+// fails with another chat's key, it tries with this chat's.
+func (f *Finder) awaitFirstLook(ctx context.Context, header func() http.Header) {
+	deadline := f.now() + firstWait
+	for own := false; !own && !f.settled.Load(); {
+		own = f.lookIfDue(header)
+		f.mu.Lock()
+		l := f.latest
+		f.mu.Unlock()
+		if l == nil {
+			return
+		}
+		select {
+		case <-l.done:
+			if !f.isDue() {
+				return
+			}
+		case <-time.After(min(deadline, l.began+firstWait) - f.now()):
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (f *Finder) isDue() bool { return f.now() >= time.Duration(f.due.Load()) && f.ctx.Err() == nil }
+
+// lookAgain starts a look for a model that has just replied, once between regular looks.
+func (f *Finder) lookAgain(model string, header func() http.Header) {
+	if f.isCloud && f.settled.Load() {
+		return // a cloud's list does not change with what is loaded
+	}
+	id := maphash.String(f.seed, model)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.asked[id] || len(f.asked) >= maxExtra || f.ctx.Err() != nil {
+		return
+	}
+	f.asked[id] = true
+	f.startLook(header(), true)
+}
+
+// startLook queues a look behind the latest, so that an older answer never
+// replaces a newer. proven says that the key has just worked. f.mu is held.
+func (f *Finder) startLook(header http.Header, proven bool) {
+	header = header.Clone()
+	previous, l := f.latest, &look{began: f.now(), done: make(chan struct{})}
+	f.latest = l
+	f.work.Go(func() {
+		defer close(l.done)
+		if previous != nil {
+			<-previous.done
+		}
+		f.mu.Lock()
+		thorough := f.failures > 0 || !f.identified()
+		f.mu.Unlock()
+		f.schedule(f.failed(f.survey(f.ctx, header, thorough)), proven)
+	})
+}
+
+// survey probes the sources at once, so that one that hangs holds up no other.
+// Unless thorough, it leaves out those that have not answered before.
+func (f *Finder) survey(ctx context.Context, header http.Header, thorough bool) (errs [sourceCount]error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	var probes sync.WaitGroup
+	for i := range sources {
+		if i == modelList || !f.isCloud && (thorough || f.reports[i].Load() != nil) {
+			probes.Go(func() { errs[i] = f.probe(ctx, i, header) })
+		}
+	}
+	probes.Wait()
+	return errs
+}
+
+// identified reports whether a source of windows has been found.
+func (f *Finder) identified() bool {
+	for i := range f.reports {
+		if r := f.reports[i].Load(); r != nil && (i != modelList || r.sized) {
+			return true
+		}
+	}
+	return false
+}
+
+// failed reports whether another key, or a later try, might find more.
+func (f *Finder) failed(errs [sourceCount]error) bool {
+	for i, err := range errs {
+		if err != nil && !errors.Is(err, ErrNotAPI) && (i == modelList || !f.identified()) {
+			return true
+		}
+	}
+	return false
+}
+
+// schedule sets the time of the next regular look. Failures back off, and end
+// the first look only if they cannot be the fault of one chat's key.
+func (f *Finder) schedule(failed, proven bool) {
+	pause := refresh
+	if _, local := f.reported(""); local && !f.isCloud {
+		pause = localRefresh
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.failures++; !failed {
+		f.failures = 0
+	} else if f.failures <= freeRetries && !proven {
+		pause = 0
+	} else {
+		pause = min(pause, time.Second<<min(f.failures, 10))
+	}
+	if !failed || proven {
+		f.settled.Store(true)
+	}
+	f.due.Store(int64(f.now() + pause))
+}

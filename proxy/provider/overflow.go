@@ -1,0 +1,97 @@
+package provider
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Overflow is a provider's refusal of a request for its length.
+type Overflow struct {
+	Limit     int  // zero if unstated
+	Prompt    int  // without the output; zero if unstated or only a lower bound
+	InputOnly bool // Limit caps the prompt alone, not prompt and output together
+}
+
+// accountStatuses refuse a request for who sent it, whatever the words.
+var accountStatuses = []int{http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusTooManyRequests}
+
+// ReadOverflow reports whether body refuses a request for its length. body is an
+// error reply, a 200 reply or one stream event, in JSON or plain text.
+//
+// extra are the user's patterns, with the optional groups "limit" and "used".
+// They come first, and hold at any status.
+func ReadOverflow(status int, body []byte, extra []*regexp.Regexp) (Overflow, bool) {
+	var c complaint
+	for _, text := range events(view(body[:min(len(body), maxErrorBytes)])) {
+		switch {
+		case len(c.messages) >= maxMessages:
+		case !isDocument(text):
+			c.readText(text, 0)
+		case status >= http.StatusBadRequest || isErrorDocument(text):
+			c.readValue(gjson.Parse(text), 0)
+		}
+	}
+	if len(c.messages) == 0 {
+		return Overflow{}, false
+	}
+	for _, pattern := range extra {
+		if found, ok := c.find(pattern); ok {
+			return found, true
+		}
+	}
+	if slices.Contains(accountStatuses, status) {
+		return Overflow{}, false
+	}
+	return c.overflow()
+}
+
+func (c *complaint) overflow() (Overflow, bool) {
+	known := wordings()
+	if slices.ContainsFunc(c.messages, known.lookalike.MatchString) {
+		return Overflow{}, false
+	}
+	for _, wording := range known.overflows {
+		found, ok := c.find(wording.pattern)
+		if !ok {
+			continue
+		}
+		found.Limit = cmp.Or(c.stated.Limit, found.Limit)
+		found.Prompt = cmp.Or(c.stated.Prompt, found.Prompt)
+		found.InputOnly = wording.inputOnly
+		for _, pattern := range known.sizes {
+			size, _ := c.find(pattern)
+			found.Prompt = cmp.Or(found.Prompt, size.Prompt)
+		}
+		return found, true
+	}
+	return Overflow{}, false
+}
+
+// find returns the numbers in the first message that matches.
+func (c *complaint) find(pattern *regexp.Regexp) (Overflow, bool) {
+	for _, message := range c.messages {
+		match := pattern.FindStringSubmatch(message)
+		if match == nil {
+			continue
+		}
+		group := func(name string) int {
+			i := pattern.SubexpIndex(name)
+			if i < 0 {
+				return 0
+			}
+			n, err := strconv.Atoi(strings.ReplaceAll(match[i], ",", ""))
+			if err != nil || n < 0 || n > maxTokens {
+				return 0
+			}
+			return n
+		}
+		return Overflow{Limit: group("limit"), Prompt: max(group("used")-group("output"), 0)}, true
+	}
+	return Overflow{}, false
+}

@@ -1,0 +1,63 @@
+package provider
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"abridge/tokens"
+)
+
+// usagePaths are where a reply or an event holds its usage.
+var usagePaths = []string{
+	"usage",
+	"x_groq.usage",
+	"choices.0.usage", // Moonshot
+}
+
+// ReadUsage reads the usage of a reply, or of one stream event's data. It
+// reports false unless the prompt was counted: some hosts send zeros for "unknown".
+func ReadUsage(doc []byte) (tokens.Usage, bool) {
+	text := view(doc)
+	if !mayHoldUsage(text) {
+		return tokens.Usage{}, false
+	}
+	for _, path := range usagePaths {
+		if usage := readCounts(gjson.Get(text, path)); usage.Prompt > 0 {
+			return usage, true
+		}
+	}
+	return tokens.Usage{}, false
+}
+
+// mayHoldUsage spares most events a parse, those with "usage":null included.
+func mayHoldUsage(text string) bool {
+	return strings.Contains(text, `_tokens"`)
+}
+
+func readCounts(usage gjson.Result) tokens.Usage {
+	var prompt, input, cached, read, written, completion int
+	usage.ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "prompt_tokens":
+			prompt = count(value)
+		case "input_tokens":
+			input = count(value)
+		case "completion_tokens", "output_tokens":
+			completion = max(completion, count(value))
+		case "prompt_tokens_details", "input_tokens_details":
+			cached = max(cached, count(value.Get("cached_tokens")))
+		case "prompt_cache_hit_tokens", "cached_tokens", "num_cached_tokens": // DeepSeek, Moonshot, Mistral
+			cached = max(cached, count(value))
+		case "cache_read_input_tokens":
+			read = count(value)
+		case "cache_creation_input_tokens":
+			written = count(value)
+		}
+		return true
+	})
+	// Anthropic's input_tokens leaves out the cache; prompt_tokens never does.
+	prompt = cmp.Or(prompt, input+read+written)
+	return tokens.Usage{Prompt: prompt, Cached: min(max(cached, read), prompt), Completion: completion}
+}
