@@ -29,26 +29,32 @@ func readText(path string) (string, error) {
 func parseFile(text string) (map[string]any, error) {
 	doc, err := parseYAML(text)
 	if err != nil {
-		return nil, explainIndent(text, err)
+		return nil, explain(text, err)
 	}
 	top, ok := doc.(map[string]any)
 	if !ok && doc != nil {
-		return nil, errors.New(`want lines of "key: value", with a space after the colon`)
+		return nil, explain(text, errors.New(`want lines of "key: value", with a space after the colon`))
 	}
 	values := map[string]any{}
 	if err := flatten(values, "", top, keysOf(&Config{})); err != nil {
-		return nil, explainIndent(text, err)
+		return nil, explain(text, err)
 	}
 	return values, nil
 }
 
-func explainIndent(text string, err error) error {
-	at := regexp.MustCompile(`(?m)^ *[\t\x{a0}][\t\x{a0} ]*[\w-]`).FindStringIndex(text)
-	if at == nil {
-		return err
+// explain adds the likely cause of err, where pasting text left one that
+// YAML's own message does not name.
+func explain(text string, err error) error {
+	for _, hint := range [][2]string{
+		{`^ *\t\s*[\w-]`, "is indented with a tab; YAML needs spaces"},
+		{`^[\s\w.:-]*\x{a0}`, "has a no-break space; YAML needs a plain one"},
+		{"^```", "is a Markdown fence; remove it"},
+	} {
+		if i := slices.IndexFunc(strings.Split(text, "\n"), regexp.MustCompile(hint[0]).MatchString); i >= 0 {
+			return fmt.Errorf("%w (line %d %s)", err, i+1, hint[1])
+		}
 	}
-	line := 1 + strings.Count(text[:at[0]], "\n")
-	return fmt.Errorf("%w (line %d is indented with a tab or a no-break space; YAML needs plain spaces)", err, line)
+	return err
 }
 
 func flatten(values map[string]any, prefix string, section map[string]any, known []string) error {

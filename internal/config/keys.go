@@ -63,8 +63,8 @@ func unknownKey(key string, known []string) error {
 	return fmt.Errorf("unknown key %q; did you mean %q?", key, nearest(key, known))
 }
 
-// nearest finds the key or section that was probably meant. The last parts are
-// also compared alone, to find a key that is in the wrong section.
+// nearest finds what was probably meant: the same key in another section, or
+// else the key or section that is spelt most like it.
 func nearest(key string, known []string) string {
 	candidates := slices.Clone(known)
 	for _, k := range known {
@@ -73,8 +73,10 @@ func nearest(key string, known []string) string {
 		}
 	}
 	last := func(k string) string { return k[strings.LastIndex(k, ".")+1:] }
-	cost := func(k string) int { return distance(key, k) + 3*distance(last(key), last(k)) }
-	return slices.MinFunc(candidates, func(a, b string) int { return cost(a) - cost(b) })
+	if i := slices.IndexFunc(known, func(k string) bool { return last(k) == last(key) }); i >= 0 {
+		return known[i]
+	}
+	return slices.MinFunc(candidates, func(a, b string) int { return distance(key, a) - distance(key, b) })
 }
 
 // distance counts the bytes to delete and insert to turn a into b.

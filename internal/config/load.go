@@ -122,8 +122,15 @@ func (l *loader) config() (*Config, error) {
 // besideFile makes a relative path in the config file start from that file's
 // folder. Values that are not paths are returned as they are.
 func besideFile(file, key, value string) string {
-	if strings.HasSuffix(key, "_file") && value != "" && !filepath.IsAbs(value) {
+	relative := func(path string) bool { return path != "" && path[0] != '/' && !filepath.IsAbs(path) }
+	if strings.HasSuffix(key, "_file") && relative(value) {
 		return filepath.Join(filepath.Dir(file), value)
+	}
+	if path, ok := strings.CutPrefix(value, "file://"); ok && key == "store.url" && relative(path) {
+		if dir, err := filepath.Abs(filepath.Dir(file)); err == nil {
+			folder := url.URL{Scheme: "file", Path: "/" + strings.Trim(filepath.ToSlash(dir), "/")}
+			return folder.JoinPath(path).String()
+		}
 	}
 	return value
 }
