@@ -122,17 +122,15 @@ func (l *loader) config() (*Config, error) {
 // besideFile makes a relative path in the config file start from that file's
 // folder. Values that are not paths are returned as they are.
 func besideFile(file, key, value string) string {
-	relative := func(path string) bool { return path != "" && path[0] != '/' && !filepath.IsAbs(path) }
-	if strings.HasSuffix(key, "_file") && relative(value) {
-		return filepath.Join(filepath.Dir(file), value)
+	path, isPath := value, strings.HasSuffix(key, "_file")
+	if key == "store.url" && !strings.HasPrefix(value, "file://~/") {
+		path, isPath = strings.CutPrefix(value, "file://")
 	}
-	if path, ok := strings.CutPrefix(value, "file://"); ok && key == "store.url" && relative(path) {
-		if dir, err := filepath.Abs(filepath.Dir(file)); err == nil {
-			folder := url.URL{Scheme: "file", Path: "/" + strings.Trim(filepath.ToSlash(dir), "/")}
-			return folder.JoinPath(path).String()
-		}
+	if !isPath || path == "" || os.IsPathSeparator(path[0]) || filepath.IsAbs(path) {
+		return value
 	}
-	return value
+	dir, _ := filepath.Split(file) // Join would drop the final slash that marks a folder
+	return strings.TrimSuffix(value, path) + dir + path
 }
 
 // trimToBase turns what people paste into the URL that stands for /v1. An

@@ -132,12 +132,16 @@ client_keys_file: clients`,
 }
 
 func TestARelativeStoreIsBesideTheConfig(t *testing.T) {
-	path := write(t, "store.url: file://data/a.db")
+	path := write(t, "store.url: file://data/")
 	c, err := Load(path, nil)
 	require.NoError(t, err)
-	dir := strings.TrimPrefix(filepath.ToSlash(filepath.Dir(path)), "/")
-	assert.Equal(t, "file:///"+dir+"/data/a.db", c.Store.URL)
-	assert.Equal(t, "file:///data/a.db", load(t, "store.url: file:///data/a.db").Store.URL)
+	assert.Equal(t, "file://"+filepath.Join(filepath.Dir(path), "data")+"/", c.Store.URL)
+}
+
+func TestOtherStoreURLsStayAsWritten(t *testing.T) {
+	for _, url := range []string{"file:///data/a.db", "file://~/a.db", "memory://", "rediss+cluster://h.test", "valkey://h.test"} {
+		assert.Equal(t, url, load(t, "store.url: "+url).Store.URL)
+	}
 }
 
 func TestAPathInAVariableStartsFromTheWorkingDirectory(t *testing.T) {

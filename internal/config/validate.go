@@ -133,7 +133,6 @@ func (c *Config) checkRanges() error {
 		atLeast("summary.timeout", c.Summary.Timeout, time.Millisecond),
 		atLeast("recall.max_tokens", c.Recall.MaxTokens, 0),
 		atLeast("store.ttl", c.Store.TTL, time.Millisecond),
-		atLeast("store.max_size", c.Store.MaxSize, 1),
 		atLeast("hooks.timeout", c.Hooks.Timeout, time.Millisecond),
 		atLeast("limits.max_body", c.Limits.MaxBody, 1),
 		atLeast("limits.max_messages", c.Limits.MaxMessages, 1),
@@ -144,12 +143,16 @@ func (c *Config) checkRanges() error {
 	)
 }
 
+var storeURL = regexp.MustCompile(`^(memory|file|(redis|valkey)s?(\+cluster|\+sentinel)?)://`)
+
 func (s Store) check() error {
-	scheme, _, ok := strings.Cut(s.URL, "://")
-	if s.URL == "" || ok && slices.Contains([]string{"memory", "file", "redis", "rediss"}, scheme) {
+	if s.MaxSize < 1<<20 {
+		return bad("store.max_size", "%d bytes must be at least 1MB", s.MaxSize)
+	}
+	if s.URL == "" || storeURL.MatchString(s.URL) {
 		return nil
 	}
-	return bad("store.url", "%q must start with memory://, file://, redis:// or rediss://", redactURL(s.URL))
+	return bad("store.url", "%q must start with memory://, file://, redis://, rediss://, redis+cluster:// or redis+sentinel://", redactURL(s.URL))
 }
 
 func checkModel(m Model) error {

@@ -44,6 +44,7 @@ func TestABadFileGetsItsCauseAndKeepsItsSecrets(t *testing.T) {
 		{"keep_recent: -1", `keep_recent: "-1" is not a count`},
 		{"summary: {wait: 10}", "summary.wait: 10 has no unit; write 10s"},
 		{"summary: {wait: -1s}", "summary.wait: -1s must be at least 0s"},
+		{"store: {max_size: 256}", "store.max_size: 256 bytes must be at least 1MB"},
 		{"store: {ttl: 30d}", `store.ttl: "30d" is not a duration`},
 		{"summary: {mode: fast}", `summary.mode: "fast" is not one of model, extractive`},
 		{"thresholds: {danger: 90}", "thresholds.danger: 90 is more than the whole window; write 90% or 0.9"},
