@@ -1,0 +1,95 @@
+// Package store keeps the engine's sealed records in a file, in memory or in Redis.
+package store
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"abridge/compact"
+	"abridge/internal/config"
+)
+
+// Store is a compact.Store that holds resources until it is closed.
+type Store interface {
+	compact.Store
+	// Close may be called more than once.
+	Close() error
+}
+
+// minSize leaves the file room for its own bookkeeping.
+const minSize = 1 << 20
+
+var errClosed = errors.New("the store is closed")
+
+// Open returns the store that cfg.URL names. It does not wait for Redis.
+func Open(cfg config.Store, log *zap.Logger) (Store, error) {
+	kind, err := kindOf(cfg)
+	if err != nil {
+		return nil, err
+	}
+	switch kind {
+	case "memory":
+		return openMemory(cfg), nil
+	case "file":
+		return openFile(cfg, log)
+	default:
+		return openRedis(cfg, log)
+	}
+}
+
+// Ping reports whether the store is usable. It creates and changes nothing,
+// and passes a file that a running proxy holds.
+func Ping(ctx context.Context, cfg config.Store) error {
+	kind, err := kindOf(cfg)
+	if err != nil {
+		return err
+	}
+	switch kind {
+	case "memory":
+		return nil
+	case "file":
+		return pingFile(ctx, cfg.URL)
+	default:
+		return pingRedis(ctx, cfg.URL)
+	}
+}
+
+// kindOf checks cfg. Its errors never quote the URL, which may hold a password.
+func kindOf(cfg config.Store) (string, error) {
+	scheme, _, isURL := strings.Cut(strings.ToLower(cfg.URL), "://")
+	switch {
+	case cfg.TTL <= 0:
+		return "", errors.New("store.ttl must be above zero")
+	case cfg.MaxSize < minSize:
+		return "", errors.New("store.max_size must be at least 1MB")
+	case cfg.URL == "":
+		return "file", nil
+	case isURL && (scheme == "file" || scheme == "memory"):
+		return scheme, nil
+	case isURL && redisScheme.MatchString(scheme):
+		return "redis", nil
+	}
+	return "", errors.New("store.url must be empty or start with file://, memory://, redis://, rediss://, redis+cluster:// or redis+sentinel://")
+}
+
+type group [compact.GroupSize]byte
+
+func groupOf(key *compact.Key) group { return group(key[:compact.GroupSize]) }
+
+// runs yields each stretch of keys that share a group, with the position of its first key.
+func runs(keys []compact.Key) iter.Seq2[int, []compact.Key] {
+	return func(yield func(int, []compact.Key) bool) {
+		for start, end := 0, 0; start < len(keys); start = end {
+			for end < len(keys) && groupOf(&keys[end]) == groupOf(&keys[start]) {
+				end++
+			}
+			if !yield(start, keys[start:end]) {
+				return
+			}
+		}
+	}
+}
