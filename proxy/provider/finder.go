@@ -13,10 +13,8 @@ import (
 	"abridge/tokens"
 )
 
-const (
-	atRisk    = 1500                   // tokens; a shorter chat fits any window
-	firstWait = 200 * time.Millisecond // for the first look
-)
+// atRisk is the size in tokens up to which a chat fits any window.
+const atRisk = 1500
 
 // Finder finds the windows of one upstream's models. It is safe for concurrent use.
 //
@@ -29,6 +27,7 @@ type Finder struct {
 	isCloud, private bool
 	seed             maphash.Seed
 	now              func() time.Duration // since the Finder was made
+	firstWait        time.Duration        // how long a chat waits for the first look
 
 	ctx    context.Context // ends at Close
 	cancel context.CancelFunc
@@ -60,9 +59,10 @@ func NewFinder(base *url.URL, client *http.Client) *Finder {
 	host := strings.TrimSuffix(strings.ToLower(base.Hostname()), ".")
 	f := &Finder{
 		base: base, root: &root, client: *client, private: isPrivate(host),
-		seed:  maphash.MakeSeed(),
-		now:   func() time.Duration { return time.Since(start) },
-		asked: map[uint64]bool{}, loads: map[uint64]*load{},
+		seed:      maphash.MakeSeed(),
+		firstWait: 200 * time.Millisecond,
+		now:       func() time.Duration { return time.Since(start) },
+		asked:     map[uint64]bool{}, loads: map[uint64]*load{},
 	}
 	f.cloud, f.isCloud = findCloud(host)
 	// A redirect would take the chat's key elsewhere.
@@ -81,7 +81,7 @@ func (f *Finder) Close() {
 
 // Window returns the upstream's report, else the catalogue's, else zero. size is
 // the chat's estimated tokens. Only a chat long enough to be at risk ever waits:
-// briefly for the first look, and for Ollama to load a model of unknown size.
+// briefly for the first look, and for Ollama to load a model whose size is in doubt.
 func (f *Finder) Window(ctx context.Context, model string, size int, header func() http.Header) tokens.Window {
 	if size > atRisk && !f.settled.Load() {
 		f.awaitFirstLook(ctx, header)
@@ -89,7 +89,7 @@ func (f *Finder) Window(ctx context.Context, model string, size int, header func
 		f.lookIfDue(header)
 	}
 	w := f.known(model)
-	if !w.Known() && size > atRisk && f.reports[ollama].Load() != nil {
+	if size > atRisk && f.reports[ollama].Load() != nil && inDoubt(w) {
 		f.awaitLoad(ctx, model, header)
 		return f.known(model)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"hash/maphash"
+	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -45,29 +46,26 @@ func (f *Finder) lookIfDue(header func() http.Header) bool {
 // awaitFirstLook waits for a look that is less than firstWait old. If that one
 // fails with another chat's key, it tries with this chat's.
 func (f *Finder) awaitFirstLook(ctx context.Context, header func() http.Header) {
-	deadline := f.now() + firstWait
+	deadline := f.now() + f.firstWait
+	var awaited *look
 	for own := false; !own && !f.settled.Load(); {
 		own = f.lookIfDue(header)
 		f.mu.Lock()
 		l := f.latest
 		f.mu.Unlock()
-		if l == nil {
+		if l == awaited {
 			return
 		}
 		select {
 		case <-l.done:
-			if !f.isDue() {
-				return
-			}
-		case <-time.After(min(deadline, l.began+firstWait) - f.now()):
+			awaited = l
+		case <-time.After(min(deadline, l.began+f.firstWait) - f.now()):
 			return
 		case <-ctx.Done():
 			return
 		}
 	}
 }
-
-func (f *Finder) isDue() bool { return f.now() >= time.Duration(f.due.Load()) && f.ctx.Err() == nil }
 
 // lookAgain starts a look for a model that has just replied, once between regular looks.
 func (f *Finder) lookAgain(model string, header func() http.Header) {
@@ -98,7 +96,7 @@ func (f *Finder) startLook(header http.Header, proven bool) {
 		f.mu.Lock()
 		thorough := f.failures > 0 || !f.identified()
 		f.mu.Unlock()
-		f.schedule(f.failed(f.survey(f.ctx, header, thorough)), proven)
+		f.schedule(f.failure(f.survey(f.ctx, header, thorough)), proven)
 	})
 }
 
@@ -127,34 +125,40 @@ func (f *Finder) identified() bool {
 	return false
 }
 
-// failed reports whether another key, or a later try, might find more.
-func (f *Finder) failed(errs [sourceCount]error) bool {
+// failure is an error that another key, or a later try, might get past, or nil.
+func (f *Finder) failure(errs [sourceCount]error) error {
 	for i, err := range errs {
 		if err != nil && !errors.Is(err, ErrNotAPI) && (i == modelList || !f.identified()) {
-			return true
+			return err
 		}
 	}
-	return false
+	return nil
 }
 
-// schedule sets the time of the next regular look. Failures back off, and end
-// the first look only if they cannot be the fault of one chat's key.
-func (f *Finder) schedule(failed, proven bool) {
-	pause := refresh
-	if _, local := f.reported(""); local && !f.isCloud {
-		pause = localRefresh
-	}
+// schedule sets the time of the next regular look. A failure ends the first look
+// only if the chat itself has worked.
+func (f *Finder) schedule(failure error, proven bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.failures++; !failed {
-		f.failures = 0
-	} else if f.failures <= freeRetries && !proven {
-		pause = 0
-	} else {
-		pause = min(pause, time.Second<<min(f.failures, 10))
-	}
-	if !failed || proven {
+	if failure == nil || proven {
 		f.settled.Store(true)
+	}
+	pause := refresh
+	if _, local := f.reported(""); local && !f.isCloud || !f.settled.Load() {
+		pause = localRefresh
+	}
+	dial, _ := errors.AsType[*net.OpError](failure)
+	switch {
+	case failure == nil:
+		f.failures = 0
+	case dial != nil && dial.Op == "dial" && !f.settled.Load():
+		pause = 0 // the server has yet to start, and its first chat may be a long one
+	case f.failures < freeRetries:
+		f.failures++
+		pause = 0
+	default:
+		pause = min(pause, time.Second<<min(f.failures-freeRetries, 10))
+		f.failures++
 	}
 	f.due.Store(int64(f.now() + pause))
 }

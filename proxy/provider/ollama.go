@@ -9,9 +9,18 @@ import (
 	"time"
 
 	"github.com/tidwall/sjson"
+
+	"abridge/tokens"
 )
 
-const loadTimeout = 5 * time.Minute // Ollama's own
+const (
+	loadTimeout   = 5 * time.Minute // Ollama's own
+	ollamaDefault = 4096            // its smallest default window
+)
+
+// inDoubt reports whether a chat might get less than w. A large size may be
+// another client's num_ctx, which Ollama drops when it reloads the model for us.
+func inDoubt(w tokens.Window) bool { return !w.Known() || w.Total > ollamaDefault }
 
 // load is the loading of one model, which chats share.
 type load struct {
@@ -22,6 +31,7 @@ type load struct {
 
 // awaitLoad has Ollama load a model and reads its size, which it tells no
 // sooner. The chat would wait for the same load, and then be cut silently.
+// It does so once for each model between two regular looks.
 func (f *Finder) awaitLoad(ctx context.Context, model string, header func() http.Header) {
 	if done := f.startLoad(model, header); done != nil {
 		select {

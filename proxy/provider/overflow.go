@@ -62,6 +62,9 @@ func (c *complaint) overflow() (Overflow, bool) {
 			continue
 		}
 		found.Limit = cmp.Or(c.stated.Limit, found.Limit)
+		if found.Limit == 0 && slices.ContainsFunc(c.messages, known.otherUnits.MatchString) {
+			break
+		}
 		found.Prompt = cmp.Or(c.stated.Prompt, found.Prompt)
 		found.InputOnly = wording.inputOnly
 		for _, pattern := range known.sizes {
