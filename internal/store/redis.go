@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -97,15 +98,13 @@ func name(key compact.Key) string { return string(appendName(make([]byte, 0, nam
 
 // mget builds the command with a fixed number of allocations, however many keys there are.
 func mget(ctx context.Context, keys []compact.Key) *redis.SliceCmd {
-	buf := make([]byte, 0, len(keys)*nameSize)
-	for i := range keys {
-		buf = appendName(buf, &keys[i])
-	}
-	all := string(buf)
+	var all strings.Builder
+	all.Grow(len(keys) * nameSize)
 	names := make([]string, len(keys))
 	args := make([]any, 1+len(keys))
 	for i := range names {
-		names[i] = all[i*nameSize:][:nameSize]
+		all.Write(appendName(make([]byte, 0, nameSize), &keys[i]))
+		names[i] = all.String()[i*nameSize:]
 		args[1+i] = &names[i] // a pointer fits in an interface without allocating
 	}
 	args[0], args[1] = "mget", names[0] // a cluster routes by the first key, which must be a string
