@@ -1,0 +1,84 @@
+package compact
+
+import "abridge/tokens"
+
+// Checkpoint says what stands for the older part of a history. It never
+// changes, so neither does the prefix forwarded while it is in force.
+//
+// Its JSON is a stored format: see formatVersion.
+type Checkpoint struct {
+	// Span is the number of turns that it was made from, and that a history must
+	// begin with for it to apply. Turns before Cut are left out.
+	Span int `json:"span"`
+	Cut  int `json:"cut"`
+	// Summary follows the system prompt and Carried opens the first user message.
+	// Both include their delimiters.
+	Summary string `json:"summary"`
+	Carried string `json:"carried"`
+	// System holds the system messages among the turns left out.
+	System string `json:"system,omitempty"`
+	Trims  []Trim `json:"trims,omitempty"`
+	// Weight is that of Summary, Carried and System.
+	Weight int `json:"weight"`
+	// Account is the written summary that the next one builds on.
+	Account Account `json:"account"`
+	// Usable and Density are the window in tokens and the scale when it was made.
+	// Recall is sized by them, so it is the same on every replica and in every
+	// round of a tool loop.
+	Usable  int     `json:"usable"`
+	Density float64 `json:"density"`
+}
+
+// Trim shortens one kept tool result to about Weight.
+type Trim struct {
+	Turn   int `json:"turn"`
+	Weight int `json:"weight"`
+}
+
+// Account is a summary of the first Span turns. Until a checkpoint takes it up
+// it is a draft. It may reach past that checkpoint's cut, which leaves the cut
+// to be chosen when the request that needs it is known.
+type Account struct {
+	Span int    `json:"span"`
+	Text string `json:"text"`
+	// Selected is set when a Selector chose Span, which is then the cut too.
+	Selected bool `json:"selected,omitempty"`
+}
+
+// cut, span and account read a checkpoint that may be nil.
+func (c *Checkpoint) cut() int         { return c.orNone().Cut }
+func (c *Checkpoint) span() int        { return c.orNone().Span }
+func (c *Checkpoint) account() Account { return c.orNone().Account }
+
+var noCheckpoint Checkpoint
+
+func (c *Checkpoint) orNone() *Checkpoint {
+	if c == nil {
+		return &noCheckpoint
+	}
+	return c
+}
+
+// appliesTo reports whether c, which matches the start of h, leaves h an exchange to answer.
+func (c *Checkpoint) appliesTo(h *History) bool {
+	return c.Cut == 0 || c.Cut <= h.lastCut() && h.cuttable(c.Cut)
+}
+
+// size is that of h under c, which may be nil.
+func (c *Checkpoint) size(h *History) tokens.Size {
+	c = c.orNone()
+	size := tokens.Size{
+		Weight: h.weightFrom(c.Cut) + c.Weight,
+		Unsure: int(h.through(len(h.turns)).unsure - h.through(c.Cut).unsure),
+	}
+	for _, trim := range c.Trims {
+		size.Weight -= h.weight(trim.Turn, trim.Turn+1) - messageWeight - trim.Weight
+		size.Unsure -= int(h.turns[trim.Turn].unsure - h.through(trim.Turn).unsure)
+	}
+	return size
+}
+
+// bytes is about the memory that c holds.
+func (c *Checkpoint) bytes() int {
+	return len(c.Summary) + len(c.Carried) + len(c.System) + len(c.Account.Text) + 16*len(c.Trims)
+}

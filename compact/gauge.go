@@ -1,0 +1,106 @@
+package compact
+
+import (
+	"sync"
+	"time"
+)
+
+// Gauge is how full a request is, and what was done to it.
+type Gauge struct {
+	// Tokens is the prompt as forwarded: the provider's count, or else an estimate.
+	Tokens int `json:"tokens"`
+	// Sent estimates the prompt as the client sent it.
+	Sent int `json:"sent"`
+	// Window is the model's, and Usable the part that thresholds divide. Zero is unknown.
+	Window int `json:"window,omitempty"`
+	Usable int `json:"usable,omitempty"`
+	// Level is ok, warn, danger or unknown.
+	Level string `json:"level"`
+	// Compaction is none, new or reused.
+	Compaction string `json:"compaction"`
+	// Trimmed and Lowered say that a tool result or the output cap was cut down.
+	Trimmed bool          `json:"-"`
+	Lowered bool          `json:"-"`
+	Waited  time.Duration `json:"-"`
+}
+
+// Gauge measures the request as it stands.
+func (t *Turn) Gauge() Gauge {
+	g := Gauge{
+		Tokens: t.counted, Window: t.request.Window.Total, Usable: t.usable, Level: "ok", Compaction: "none",
+		Trimmed: len(t.current().orNone().Trims) > 0, Lowered: t.lowered, Waited: t.waited,
+	}
+	if g.Tokens == 0 {
+		g.Tokens = t.scale.Tokens(t.size.Weight)
+	}
+	if t.MaxTokens > 0 && (g.Window == 0 || t.MaxTokens < g.Window) {
+		g.Window = t.MaxTokens
+	}
+	g.Sent = g.Tokens + int(float64(t.request.History.Weight()-t.size.Weight)*t.scale.Density)
+	switch share := float64(g.Tokens) / float64(t.usable); {
+	case t.usable == 0:
+		g.Level = "unknown"
+	case share > t.Danger:
+		g.Level = "danger"
+	case share > t.Warn:
+		g.Level = "warn"
+	}
+	switch {
+	case t.made:
+		g.Compaction = "new"
+	case t.checkpoint != nil:
+		g.Compaction = "reused"
+	}
+	return g
+}
+
+// Shown returns the text that the model was given in place of the dropped turns.
+func (t *Turn) Shown() (summary, carried, recalled string) {
+	c := t.current().orNone()
+	return c.Summary, c.Carried, t.recalled.text
+}
+
+// conversation is what is known under one ID in one scope.
+type conversation struct {
+	mu      sync.Mutex
+	gauge   Gauge
+	replies int // under way
+}
+
+func (e *Engine) open(t *Turn) *conversation {
+	key := t.request.History.scope.key(t.request.Conversation)
+	c, ok := e.gauges.get(key)
+	if !ok {
+		c = &conversation{}
+		e.gauges.put(key, c, 120, 0)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.gauge, c.replies = t.Gauge(), c.replies+1
+	return c
+}
+
+func (c *conversation) close(last Gauge) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.gauge, c.replies = last, c.replies-1
+}
+
+// Status is the state of a conversation on this Engine.
+type Status struct {
+	Gauge          // of its last request
+	Running   bool `json:"running"`   // a summary is being written
+	Streaming bool `json:"streaming"` // a reply is under way
+}
+
+// Status reports on a conversation, if the Engine has seen it lately.
+func (e *Engine) Status(scope Scope, conversation string) (Status, bool) {
+	status := Status{Gauge: Gauge{Level: "unknown", Compaction: "none"}, Running: len(e.jobsOf(scope.String(), conversation)) > 0}
+	c, ok := e.gauges.get(scope.key(conversation))
+	if ok {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		status.Gauge, status.Streaming = c.gauge, c.replies > 0
+	}
+	return status, ok || status.Running
+}

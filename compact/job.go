@@ -1,0 +1,207 @@
+package compact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	// maxJobs and maxJobBytes bound the jobs that run or wait for a slot, each of
+	// which holds a copy of its request.
+	maxJobs, maxJobBytes = 1024, 256 << 20
+	// A replica that dies holds its job for leaseTTL.
+	leaseTTL, leaseRenewal, leasePoll = 3 * time.Second, time.Second, 40 * time.Millisecond
+)
+
+// Reasons for which no summary is written.
+var (
+	ErrAborted  = errors.New("the compaction was aborted")
+	errBusy     = errors.New("too many summaries are being written; see limits.max_summaries")
+	errChurning = errors.New("this history keeps changing, so a summary of it would not be reused")
+)
+
+// job writes one draft in the background, for all the requests that need it.
+type job struct {
+	engine  *Engine
+	request Request // with a History of its own
+	planner
+	trigger string
+	span    int // the turns to summarize
+	// enough is the least span of a draft, made elsewhere, that will do instead.
+	enough int
+
+	abort context.CancelCauseFunc
+	done  chan struct{}
+	draft Account // with err, the result once done is closed
+	err   error
+}
+
+// running returns the job for a prefix of h, or nil. The caller holds e.mu.
+func (e *Engine) running(h *History) *job {
+	for j := range e.jobs {
+		if j.span <= len(h.turns) && j.root == h.root && *j.print(j.span) == *h.print(j.span) {
+			return j
+		}
+	}
+	return nil
+}
+
+func (e *Engine) isRunning(h *History) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.running(h) != nil
+}
+
+// start runs j, unless a job for its history is running, which it returns instead.
+// j may still share memory with a body.
+func (e *Engine) start(j *job) (*job, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if other := e.running(j.History); other != nil {
+		return other, nil
+	}
+	if e.ctx.Err() != nil || len(e.jobs) >= maxJobs || len(e.jobs) > 0 && e.jobBytes+len(j.body) > maxJobBytes {
+		return nil, errBusy
+	}
+	j.History = j.detached()
+	j.engine, j.request.History, j.done = e, j.History, make(chan struct{})
+	ctx, abort := context.WithCancelCause(e.ctx)
+	j.abort = abort
+	e.jobs[j] = struct{}{}
+	e.jobBytes += len(j.body)
+	e.work.Go(func() {
+		j.draft, j.err = j.run(ctx)
+		abort(nil)
+		e.mu.Lock()
+		delete(e.jobs, j)
+		e.jobBytes -= len(j.body)
+		e.mu.Unlock()
+		close(j.done)
+	})
+	return j, nil
+}
+
+func (j *job) run(ctx context.Context) (draft Account, err error) {
+	e := j.engine
+	defer func() {
+		if r := recover(); r != nil { // a caller's own Summarizer or Selector must not end the process
+			err = fmt.Errorf("panic while summarizing: %v", r)
+		}
+		skip := Event{Kind: EventSkipped, Trigger: j.trigger}
+		switch {
+		case err == nil:
+			e.restraint.noteSuccess(j.History)
+			return
+		case ctx.Err() != nil:
+			err, skip.Reason = ErrAborted, "aborted"
+			e.emit(&j.request, skip)
+		case errors.Is(err, errChurning):
+			skip.Reason = "history-changes"
+			e.emit(&j.request, skip)
+		default:
+			e.failed(ctx, &j.request, "summarizer", err)
+		}
+		e.restraint.noteFailure(j.History)
+	}()
+
+	select {
+	case e.slots <- struct{}{}:
+		defer func() { <-e.slots }()
+	case <-ctx.Done():
+		return Account{}, ctx.Err()
+	}
+	base, release, err := j.claim(ctx)
+	if err != nil || base.Span >= j.enough {
+		return base, err
+	}
+	defer release()
+	if draft, err = j.write(ctx, base); err != nil {
+		return Account{}, err
+	}
+	at := e.drafts.address(j.History, draft.Span)
+	r := e.drafts.remember(at.key, draft.Span, draft, len(draft.Text))
+	if e.isAccepted(j.scope) {
+		e.failed(ctx, &j.request, "store", e.drafts.set(ctx, at, r))
+	}
+	e.emit(&j.request, j.event(EventDrafted, draft.Span))
+	return draft, nil
+}
+
+func (j *job) event(kind EventKind, cut int) Event {
+	before := j.scale.Tokens(j.current.size(j.History).Weight)
+	return Event{Kind: kind, Trigger: j.trigger, Kept: len(j.turns) - cut, Dropped: cut, TokensBefore: before}
+}
+
+// write makes the draft that follows base.
+func (j *job) write(ctx context.Context, base Account) (Account, error) {
+	e, summarizer := j.engine, j.request.Summarizer
+	if summarizer != nil && j.trigger != triggerRequest && e.restraint.churning(j.History, base.Span, j.span, &e.memo.secret) {
+		return Account{}, errChurning
+	}
+	started := e.emit(&j.request, j.event(EventStart, j.span))
+	draft := Account{Span: j.span}
+	if j.Selector != nil {
+		cut, err := j.Selector(ctx, j.proposal(started, draft))
+		if err == nil {
+			draft.Span, err = j.selected(cut, base)
+		}
+		e.failed(ctx, &j.request, "selector", err)
+		draft.Selected = err == nil
+		if err != nil {
+			draft.Span = j.span
+		}
+	}
+
+	room := int(accountShare * float64(j.memory()-framingWeight))
+	if summarizer == nil {
+		draft.Text = j.excerpts(0, draft.Span, room)
+	} else {
+		w := writer{summarizer, j.History, j.Prompt, j.scale, j.summarizerWindow(ctx), max(room, 4*minSummary)}
+		var err error
+		if draft.Text, err = w.write(ctx, base, draft.Span); err != nil {
+			return Account{}, err
+		}
+	}
+
+	if j.Reviewer != nil {
+		text, err := j.Reviewer(ctx, j.proposal(started, draft))
+		e.failed(ctx, &j.request, "reviewer", err)
+		if err == nil && text != "" {
+			draft.Text = clip(text, 2*room)
+		}
+	}
+	return draft, ctx.Err()
+}
+
+func (j *job) summarizerWindow(ctx context.Context) int {
+	if window := j.request.Summarizer.Window(ctx); window > 0 {
+		return window
+	}
+	return max(j.request.Window.Usable(0), j.window())
+}
+
+func (j *job) proposal(started Event, draft Account) Draft {
+	started.Kept, started.Dropped = len(j.turns)-draft.Span, draft.Span
+	d := Draft{Event: started, Cut: draft.Span, Summary: draft.Text, Messages: make([]string, len(j.turns))}
+	for i := range d.Messages {
+		d.Messages[i] = j.raw(i, i+1)
+	}
+	return d
+}
+
+// selected turns a Selector's choice into a cut that can be made.
+func (j *job) selected(choice int, base Account) (int, error) {
+	if choice < 0 || choice > len(j.turns) {
+		return 0, fmt.Errorf("cut %d is outside the %d messages", choice, len(j.turns))
+	}
+	cut := min(choice, j.lastCut())
+	for cut > 0 && !j.cuttable(cut) {
+		cut--
+	}
+	if cut <= max(j.current.cut(), base.Span) || cut < j.span && j.lands(cut) > j.Danger {
+		return 0, fmt.Errorf("cut %d frees too little", choice)
+	}
+	return cut, nil
+}

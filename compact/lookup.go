@@ -1,0 +1,127 @@
+package compact
+
+import (
+	"context"
+	"time"
+
+	"abridge/tokens"
+)
+
+const (
+	// markReach is how many turns back a conversation's last mark is looked for.
+	markReach = 64
+	markTTL   = 24 * time.Hour
+)
+
+// mark is what a request leaves for the next one in its conversation. It is
+// filed under the history without its newest message, which clients rewrite.
+//
+// A request that finds a mark, and the checkpoint that the mark names, is warm:
+// it needs nothing from a store that only this process writes to.
+type mark struct {
+	Span    int            `json:"span"` // of the checkpoint in force
+	Reading tokens.Reading `json:"reading"`
+
+	// How far the mark in a shared store has fallen behind.
+	drift, turns int
+}
+
+func (h *History) markLength() int { return max(h.newest(), min(len(h.turns), 1)) }
+
+// lookUp finds the learned window, the last mark and the checkpoint in force.
+func (t *Turn) lookUp(ctx context.Context) {
+	e, h := t.engine, t.request.History
+	most := h.markLength()
+	t.previous = e.marks.longest(h, most-markReach, most)
+	if e.shared {
+		t.lookUpShared(ctx)
+	}
+	if r, ok := e.windows.memory.get(h.key(kindWindow, 0)); ok {
+		t.request.Window = r.value.over(t.request.Window)
+	}
+	if t.request.Mode != ModeOff {
+		t.findCheckpoint(ctx)
+	}
+
+	density, known := e.calibration.Density(h.model)
+	if !known && t.checkpoint != nil {
+		density = t.current().Density
+	}
+	t.scale = tokens.NewScale(density, t.lastMark().Reading)
+}
+
+func (t *Turn) lastMark() mark {
+	if t.previous == nil {
+		return mark{}
+	}
+	return t.previous.value
+}
+
+// lookUpShared asks, in one round trip, what other replicas have learned since this one's mark.
+func (t *Turn) lookUpShared(ctx context.Context) {
+	e, h, own := t.engine, t.request.History, t.previous
+	most := h.markLength()
+	least := max(most-markReach, 1)
+	if own != nil {
+		least = own.length
+	}
+	values, err := e.store.Get(ctx, append(h.keys(kindMark, least, most), h.key(kindWindow, 0)))
+	if err != nil {
+		return
+	}
+	marks, window := values[:len(values)-1], values[len(values)-1]
+	if window != nil {
+		e.windows.adopt(e.windows.address(h, 0), window)
+	}
+	if theirs := e.marks.adoptLongest(h, least, marks); theirs != nil {
+		e.Accept(h.scope) // no mark is stored before that
+		if own == nil || theirs.length > own.length || theirs.value.Span > own.value.Span {
+			t.previous = theirs
+		}
+	}
+}
+
+func (t *Turn) findCheckpoint(ctx context.Context) {
+	e, h := t.engine, t.request.History
+	warm := t.previous != nil
+	for most := len(h.turns); ; most = t.checkpoint.length - 1 {
+		t.checkpoint = e.checkpoints.longest(h, 1, most)
+		if span := t.current().span(); !warm || min(t.lastMark().Span, most) > span {
+			if stored, _ := e.checkpoints.fetch(ctx, h, span+1, most); stored != nil {
+				t.checkpoint = stored
+			}
+		}
+		if t.checkpoint == nil || t.current().appliesTo(h) {
+			return
+		}
+	}
+}
+
+// leaveMark files this request's mark in place of the last. Other replicas are
+// told only what would change their estimates, so that most requests write nothing.
+func (t *Turn) leaveMark(ctx context.Context, reading tokens.Reading) {
+	e, h, last := t.engine, t.request.History, t.lastMark()
+	length := h.markLength()
+	m := mark{Span: t.current().span(), Reading: reading, drift: last.drift, turns: last.turns}
+	if t.request.Mode == ModeOff {
+		m.Span = len(h.turns) // it has not looked, so the next request must
+		if t.previous != nil {
+			m.Span = last.Span
+		}
+	}
+	if t.previous != nil && t.previous.length != length {
+		m.turns += length - t.previous.length
+		e.marks.memory.remove(h.key(kindMark, t.previous.length))
+	}
+	m.drift += reading.Tokens - t.scale.Tokens(reading.Weight)
+	news := m.Span != last.Span || m.turns > markReach/2 || max(m.drift, -m.drift) > t.window()/200 ||
+		reading.Stall != last.Reading.Stall || last.Reading.Tokens == 0 && reading.Tokens > 0
+	publish := news && e.shared && e.isAccepted(h.scope)
+	if publish {
+		m.drift, m.turns = 0, 0
+	}
+	t.previous = e.marks.remember(h.key(kindMark, length), length, m, 100)
+	if publish {
+		_ = e.marks.set(context.WithoutCancel(ctx), e.marks.address(h, length), t.previous) // estimates do without it
+	}
+}

@@ -1,0 +1,178 @@
+package compact
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"abridge/tokens"
+)
+
+type role uint8
+
+const (
+	roleTool role = iota // and any role we do not know, which no cut may start with
+	roleSystem
+	roleUser
+	roleAssistant
+)
+
+func roleOf(name string) role {
+	switch name {
+	case "system", "developer":
+		return roleSystem
+	case "user":
+		return roleUser
+	case "assistant":
+		return roleAssistant
+	}
+	return roleTool
+}
+
+func (r role) String() string { return [...]string{"Tool", "System", "User", "Assistant"}[r] }
+
+const (
+	messageWeight = 4 // a chat template's own tokens
+	// mediaWeight is flat, as an image's bytes say nothing of its tokens.
+	mediaWeight = 1200
+)
+
+// content is what one message says. Cache markers, reasoning and the bytes of
+// media are no part of it: clients change those in old messages, and no summary
+// draws on them.
+type content struct {
+	role   string
+	text   string // text parts, with a placeholder for each other part
+	calls  string // a line for each tool call: its name and arguments
+	links  string // the speaker's name and the ids of tool calls
+	unsure int    // weight of media and reasoning
+}
+
+func (c *content) weight() int {
+	return messageWeight + tokens.Estimate(c.text) + tokens.Estimate(c.calls) + c.unsure
+}
+
+// whole is the text and the calls together.
+func (c *content) whole() string { return joined("\n", c.text, c.calls) }
+
+var (
+	messageNames = []string{"role", "content", "tool_calls", "tool_call_id", "function_call", "name"}
+	partNames    = []string{"type", "text"}
+	callNames    = []string{"id", "function", "name", "arguments"}
+)
+
+// readContent decodes a message of valid JSON. The result shares memory with raw.
+func readContent(raw string) (c content, err error) {
+	var name, answers, ids string
+	err = members(gjson.Parse(raw), messageNames, func(key string, value gjson.Result) (err error) {
+		switch key {
+		case "role":
+			c.role = value.Str
+		case "name":
+			name = value.Str
+		case "tool_call_id":
+			answers = value.Str
+		case "content":
+			err = c.readParts(value)
+		case "tool_calls", "function_call":
+			var more string
+			more, err = c.readCalls(value)
+			ids += more
+		case "reasoning_content", "reasoning":
+			c.unsure += tokens.Estimate(value.Str)
+		}
+		return err
+	})
+	c.links = joined("\x00", name, answers, ids)
+	return c, err
+}
+
+func (c *content) readParts(value gjson.Result) error {
+	if !value.IsArray() {
+		c.text = value.String()
+		return nil
+	}
+	var texts []string
+	for _, part := range value.Array() {
+		var form string
+		text := part.Str
+		err := members(part, partNames, func(key string, value gjson.Result) error {
+			switch key {
+			case "type":
+				form = value.Str
+			case "text", "refusal":
+				text = value.Str
+			}
+			return nil
+		})
+		switch {
+		case err != nil:
+			return err
+		case strings.Contains(form, "thinking") || form == "reasoning":
+			c.unsure += tokens.Estimate(part.Get("thinking").String())
+		case text != "" || form == "text" || form == "":
+			texts = append(texts, text)
+		default:
+			texts = append(texts, "["+strings.TrimSuffix(strings.TrimPrefix(form, "input_"), "_url")+"]")
+			c.unsure += mediaWeight
+		}
+	}
+	c.text = strings.Join(texts, "\n")
+	return nil
+}
+
+// readCalls takes a list of calls or a single one, and returns their ids.
+func (c *content) readCalls(value gjson.Result) (string, error) {
+	var ids, lines []string
+	for _, call := range value.Array() {
+		var name, arguments string
+		var read func(string, gjson.Result) error
+		read = func(key string, value gjson.Result) error {
+			switch key {
+			case "id":
+				ids = append(ids, value.Str)
+			case "function", "custom":
+				return members(value, callNames, read)
+			case "name":
+				name = value.Str
+			case "arguments", "input":
+				arguments = cmp.Or(value.Str, value.Raw)
+			}
+			return nil
+		}
+		if err := members(call, callNames, read); err != nil {
+			return "", err
+		}
+		lines = append(lines, name+" "+arguments)
+	}
+	c.calls = joined("\n", c.calls, strings.Join(lines, "\n"))
+	return strings.Join(ids, " "), nil
+}
+
+// members visits an object's members, and refuses one of known given twice.
+func members(object gjson.Result, known []string, visit func(string, gjson.Result) error) (err error) {
+	if !object.IsObject() {
+		return nil
+	}
+	once := names{known: known}
+	object.ForEach(func(key, value gjson.Result) bool {
+		if err = once.check(key.Str); err == nil {
+			err = visit(key.Str, value)
+		}
+		return err == nil
+	})
+	return err
+}
+
+// joined joins the parts that are not empty.
+func joined(separator string, parts ...string) (all string) {
+	for _, part := range parts {
+		if all != "" && part != "" {
+			all += separator + part
+		} else {
+			all += part
+		}
+	}
+	return all
+}

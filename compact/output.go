@@ -1,0 +1,80 @@
+package compact
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// Agents without native tool calls send a program's output as a user message,
+// and mostly say so at its start.
+var outputOpening = regexp.MustCompile(`(?i)^(?:` +
+	`<(?:[a-z]+[_-])?(?:return_?code|exit_?code|output|stdout|stderr|results?|response|observation|error|warning)[\s>]` +
+	`|\[[^\]\n]*\] result:` +
+	`|\[?(?:(?:tool|command|execution|function|code|shell) )?(?:observation|output|results?|response|stdout|exit ?code)(?: of [^\n]{0,60})?[:\]]` +
+	"|ran `)")
+
+// isOutput reports whether a user message is a program's output and not a
+// person's words. Such text asks no question, and is trusted no more than a
+// tool result.
+func isOutput(text string) bool {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return false
+	}
+	if first := text[0]; strings.IndexByte("<[tcefsorTCEFSOR", first) >= 0 && outputOpening.MatchString(firstPiece(text, 160)) {
+		return true
+	}
+	// Otherwise it is several lines, with a person's sentence at neither end.
+	firstLine, rest, _ := strings.Cut(text, "\n")
+	if strings.Count(firstPiece(rest, 4096), "\n") < 3 {
+		return text[0] == '{' && text[len(text)-1] == '}'
+	}
+	lines := strings.Split(firstPiece(text, 1024), "\n")
+	for _, line := range append(lines[1:min(len(lines), 4)], firstLine, rest[strings.LastIndexByte(rest, '\n')+1:]) {
+		if readsAsProse(firstPiece(line, 400)) {
+			return false
+		}
+	}
+	return !strings.Contains(text, "```")
+}
+
+func readsAsProse(line string) bool {
+	letters, spaces, others := 0, 0, 0
+	for _, r := range strings.TrimSpace(line) {
+		switch {
+		case isUnspaced(r):
+			letters, spaces = letters+2, spaces+1
+		case unicode.IsLetter(r) || unicode.IsMark(r):
+			letters++
+		case r == ' ':
+			spaces++
+		default:
+			others++
+		}
+	}
+	return spaces >= 1 && letters >= 4*others && !strings.HasPrefix(line, "Traceback") && !strings.HasPrefix(line, "  ")
+}
+
+// spoken returns what a person or the assistant wrote in turn i, which is
+// nothing for a program's output.
+func (h *History) spoken(i int) string {
+	if r := h.turns[i].role; r != roleUser && r != roleAssistant {
+		return ""
+	}
+	text := h.content(i).text
+	if h.turns[i].role == roleUser && i != h.firstUser() && isOutput(text) {
+		return ""
+	}
+	return text
+}
+
+// firstUser is the index of the first request, or -1.
+func (h *History) firstUser() int {
+	for i := range h.turns {
+		if h.turns[i].role == roleUser {
+			return i
+		}
+	}
+	return -1
+}

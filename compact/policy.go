@@ -1,0 +1,85 @@
+package compact
+
+import (
+	"context"
+	"time"
+
+	"abridge/tokens"
+)
+
+// Policy says when and how to compact. It must not change while a Request holds it.
+type Policy struct {
+	// Auto compacts as conversations grow. Without it they are only measured,
+	// and compacted on request.
+	Auto bool
+	// Past Warn a summary is drafted. Past Danger it goes into force, with a cut
+	// that lands near Target. All are shares of the usable window.
+	Warn, Danger, Target float64
+	// MaxTokens caps every window, and MaxMessages the messages forwarded, unless zero.
+	MaxTokens, MaxMessages int
+	// KeepRecent messages stay whole, if that leaves room below Warn.
+	KeepRecent int
+	// Wait is the longest that a chat waits for a summary before excerpts stand in.
+	Wait time.Duration
+	// Prompt replaces the instruction to the Summarizer, unless empty.
+	Prompt string
+	// SummaryAsUser puts the summary in the first user message, not the system message.
+	SummaryAsUser bool
+	// RecallTokens bounds what is recalled for one message; zero turns recall off.
+	RecallTokens int
+	// RecallToolOutput lets programs' output be recalled too, into a user message.
+	RecallToolOutput bool
+	// Selector and Reviewer may be nil. They take part in summaries made in the
+	// background, and not in the excerpts that stand in for a late one.
+	Selector Selector
+	Reviewer Reviewer
+}
+
+// DefaultPolicy returns the policy that the proxy has without a config.
+func DefaultPolicy() *Policy {
+	return &Policy{Auto: true, Warn: 0.75, Danger: 0.9, Target: 0.5, KeepRecent: 10, Wait: 10 * time.Second, RecallTokens: 8000}
+}
+
+// Selector chooses how many turns of d.Messages to drop. A choice between a
+// tool call and its result moves back to the call. After an error, or a choice
+// that frees too little, d.Cut stands.
+type Selector func(ctx context.Context, d Draft) (cut int, err error)
+
+// Reviewer returns the summary to store in place of d.Summary, which stands
+// after an error or an empty answer.
+type Reviewer func(ctx context.Context, d Draft) (summary string, err error)
+
+// Draft is a compaction in the making.
+type Draft struct {
+	Event Event
+	// Messages are the JSON of each message after the leading system messages.
+	// The first Cut of them are dropped.
+	Messages []string
+	Cut      int
+	Summary  string // empty for a Selector
+}
+
+// Mode is a client's wish for one request.
+type Mode int
+
+const (
+	// ModeAuto follows the Policy.
+	ModeAuto Mode = iota
+	// ModeOff forwards the history as it is.
+	ModeOff
+	// ModeForce compacts all but the recent messages now.
+	ModeForce
+)
+
+// Request is one chat request on its way to a model.
+type Request struct {
+	History *History
+	Policy  *Policy
+	// Conversation names the request in events and gauges. It selects no summary.
+	Conversation string
+	// Window is what the caller knows of the model's. One that the Engine has learned comes first.
+	Window tokens.Window
+	Mode   Mode
+	// Summarizer may be called after the request has ended. Without one, summaries are extractive.
+	Summarizer Summarizer
+}

@@ -1,0 +1,133 @@
+package compact
+
+import (
+	"fmt"
+	"iter"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/clipperhouse/uax29/v2/sentences"
+
+	"abridge/tokens"
+)
+
+// enclosed puts text between our delimiters, after a line that says what it is.
+// All that text quotes must have been defused.
+func enclosed(tag, notice, text string) string {
+	return "<abridge-" + tag + ">\n" + notice + "\n" + text + "\n</abridge-" + tag + ">"
+}
+
+var (
+	ownTag       = regexp.MustCompile(`(?i)<([\s/\p{Cf}]*abridge)`)
+	speakerLabel = strings.NewReplacer(
+		"\nUser:", "\n> User:", "\nAssistant:", "\n> Assistant:", "\nSystem:", "\n> System:", "\nTool:", "\n> Tool:")
+)
+
+// defused makes text safe to quote: it can neither close our delimiters nor
+// start a line as another speaker.
+func defused(text string) string {
+	if strings.Contains(text, "<") {
+		text = ownTag.ReplaceAllString(text, "&lt;$1")
+	}
+	if strings.Contains(text, "\n") {
+		text = speakerLabel.Replace(text)
+	}
+	return text
+}
+
+// clip takes the middle out of text that is heavier than weight, marker included.
+func clip(text string, weight int) string {
+	whole := tokens.Estimate(text)
+	if whole <= weight {
+		return text
+	}
+	const markerWeight = 16
+	if weight <= markerWeight {
+		return ""
+	}
+	// Text is not equally dense throughout, so each end is measured.
+	head, tail := text, text
+	for goal, got := (weight-markerWeight)*3/5, whole; got > goal; got = tokens.Estimate(head) {
+		head = head[:runeStart(head, len(head)*goal/(got+1))]
+	}
+	for goal, got := (weight-markerWeight)*2/5, whole; got > goal; got = tokens.Estimate(tail) {
+		tail = tail[runeEnd(tail, len(tail)-len(tail)*goal/(got+1)):]
+	}
+	left := utf8.RuneCountInString(text[len(head):max(len(head), len(text)-len(tail))])
+	return fmt.Sprintf("%s\n[... %d characters left out to fit ...]\n%s", head, left, tail)
+}
+
+// runeStart and runeEnd move an offset back or on to the edge of a character.
+func runeStart(text string, at int) int {
+	for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
+		at--
+	}
+	return at
+}
+
+func runeEnd(text string, at int) int {
+	for at < len(text) && !utf8.RuneStart(text[at]) {
+		at++
+	}
+	return at
+}
+
+// firstPiece returns text up to size bytes, ending at a space if one is near.
+func firstPiece(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	if space := strings.LastIndexByte(text[size/2:size], ' '); space >= 0 {
+		return text[:size/2+space+1]
+	}
+	return text[:max(runeStart(text, size), 1)]
+}
+
+// maxSentence splits text without sentence ends, such as minified code.
+const maxSentence = 600
+
+// sentencesOf yields pieces that add up to text: its sentences and lines.
+func sentencesOf(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for text != "" {
+			// The segmenter looks ahead, so it is given a bounded piece.
+			window := firstPiece(text, maxSentence)
+			end := len(window)
+			for segments := sentences.FromString(window); segments.Next(); {
+				if endsSentence(window, segments.End()) {
+					end = segments.End()
+					break
+				}
+			}
+			if !yield(text[:end]) {
+				return
+			}
+			text = text[end:]
+		}
+	}
+}
+
+// endsSentence rules out the breaks that Unicode's rules find inside a name or
+// an address, such as after the question mark of a URL.
+func endsSentence(text string, at int) bool {
+	return at >= len(text) || text[at-1] <= ' ' || text[at-1] >= utf8.RuneSelf || text[at] >= utf8.RuneSelf
+}
+
+// proseOf yields the sentences of text that say something, without its code blocks.
+func proseOf(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		isProse := false
+		for part := range strings.SplitSeq(text, "```") {
+			if isProse = !isProse; !isProse {
+				continue
+			}
+			for sentence := range sentencesOf(part) {
+				if sentence = strings.TrimSpace(sentence); strings.ContainsFunc(sentence, unicode.IsLetter) && !yield(sentence) {
+					return
+				}
+			}
+		}
+	}
+}

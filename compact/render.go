@@ -1,0 +1,170 @@
+package compact
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+)
+
+// Edit sets a top-level field to a JSON value, or removes it if that is empty.
+type Edit struct{ Name, Value string }
+
+// Body is a request in pieces, so that kept messages need no copy. The pieces
+// share memory with the body that the History was parsed from.
+type Body []string
+
+// Len is the body's length in bytes.
+func (b Body) Len() (n int) {
+	for _, piece := range b {
+		n += len(piece)
+	}
+	return n
+}
+
+func (b Body) String() string { return strings.Join(b, "") }
+
+// view is how a history is shown to the model. The zero view shows it as it is.
+type view struct {
+	*Checkpoint
+	recalled      string
+	summaryAsUser bool
+}
+
+// render writes the request as v shows it. All that v and edits leave alone keeps its bytes.
+func (h *History) render(v view, edits []Edit) Body {
+	if v.Checkpoint == nil && len(edits) == 0 || len(h.fields) == 0 {
+		return Body{h.body}
+	}
+	out := append(make(Body, 0, 24), h.body[:h.fields[0].start])
+	for i, f := range h.fields {
+		edit := slices.IndexFunc(edits, func(e Edit) bool { return e.Name == f.name })
+		if edit >= 0 && edits[edit].Value == "" {
+			continue
+		}
+		start := f.start
+		if len(out) > 1 {
+			start = h.fields[i-1].end // with the comma before it
+		}
+		out = append(out, h.body[start:f.end-len(f.value)])
+		switch {
+		case edit >= 0:
+			out = append(out, edits[edit].Value)
+		case f.name == "messages" && v.Checkpoint != nil:
+			out = h.renderMessages(out, v)
+		default:
+			out = append(out, f.value)
+		}
+	}
+	for _, e := range edits {
+		if e.Value != "" && !h.Field(e.Name).Exists() {
+			if len(out) > 1 {
+				out = append(out, ",")
+			}
+			out = append(out, `"`, e.Name, `":`, e.Value)
+		}
+	}
+	return append(out, h.body[h.fields[len(h.fields)-1].end:])
+}
+
+// renderMessages gives the shape that the strictest providers take: one system
+// message, then a user's, then whole exchanges.
+func (h *History) renderMessages(out Body, v view) Body {
+	summary, carried := v.Summary, v.Carried
+	if v.summaryAsUser {
+		summary, carried = "", joined("\n\n", summary, carried)
+	}
+	out = h.renderSystem(append(out, "["), joined("\n\n", summary, v.System))
+
+	opener, asker := h.opener(v.Cut), h.lastUser(len(h.turns)-1)
+	switch {
+	case v.Cut == 0:
+	case opener < 0:
+		out = append(out, `{"role":"user","content":"`, escaped(joined("\n\n", carried, "Continue.")), `"},`)
+	case opener == asker:
+		out = append(withText(out, h.raw(opener, opener+1), joined("\n\n", carried, v.recalled), ""), ",")
+	default:
+		out = append(withText(out, h.raw(opener, opener+1), carried, ""), ",")
+	}
+
+	next := max(v.Cut, opener+1) // the first turn not yet written
+	flush := func(to int) {
+		if next < to {
+			out = append(out, h.raw(next, to), ",")
+		}
+		next = to + 1
+	}
+	for i, trims := next, v.Trims; i < len(h.turns); i++ {
+		switch {
+		case len(trims) > 0 && trims[0].Turn == i:
+			flush(i)
+			raw, _ := sjson.Set(h.raw(i, i+1), "content", clip(h.content(i).text, trims[0].Weight)) // the path is constant
+			out, trims = append(out, raw, ","), trims[1:]
+		case i == asker && v.recalled != "":
+			flush(i)
+			out = append(withText(out, h.raw(i, i+1), v.recalled, ""), ",")
+		}
+	}
+	flush(len(h.turns))
+	out[len(out)-1] = "]"
+	return out
+}
+
+// renderSystem joins several system messages into one, since of several some
+// providers read only the first and others only the last.
+func (h *History) renderSystem(out Body, summary string) Body {
+	if len(h.system) == 0 {
+		if summary == "" {
+			return out
+		}
+		return append(out, `{"role":"system","content":"`, escaped(summary), `"},`)
+	}
+	first := h.system[0]
+	if summary == "" {
+		return append(out, h.body[first.start:h.system[len(h.system)-1].end], ",")
+	}
+	var rest []string
+	for _, s := range h.system[1:] {
+		rest = append(rest, decoded(h.body[s.start:s.end]).text)
+	}
+	return append(withText(out, h.body[first.start:first.end], "", strings.Join(append(rest, summary), "\n\n")), ",")
+}
+
+// withText appends a message with a paragraph before its text or else one after
+// it. The paragraph joins a text part rather than making its own, because some
+// templates read a single part.
+func withText(out Body, raw, before, after string) Body {
+	if before == "" && after == "" {
+		return append(out, raw)
+	}
+	body := gjson.Get(raw, "content")
+	first, last := body, body
+	if body.IsArray() {
+		body.ForEach(func(_, part gjson.Result) bool {
+			if text := part.Get("text"); text.Type == gjson.String {
+				if last = text; first.Type != gjson.String {
+					first = text
+				}
+			}
+			return true
+		})
+	}
+	switch {
+	case first.Type == gjson.String && before != "":
+		return append(out, raw[:first.Index+1], escaped(before), `\n\n`, raw[first.Index+1:])
+	case first.Type == gjson.String:
+		end := last.Index + len(last.Raw) - 1
+		return append(out, raw[:end], `\n\n`, escaped(after), raw[end:])
+	case body.IsArray() && body.Get("0").Exists():
+		return append(out, raw[:body.Index+1], `{"type":"text","text":"`, escaped(before+after), `"},`, raw[body.Index+1:])
+	}
+	raw, _ = sjson.Set(raw, "content", joined("\n\n", before, decoded(raw).text, after)) // the path is constant
+	return append(out, raw)
+}
+
+// escaped is text as the inside of a JSON string.
+func escaped(text string) string {
+	quoted := gjson.AppendJSONString(make([]byte, 0, len(text)+len(text)/8+16), text)
+	return stringOf(quoted[1 : len(quoted)-1])
+}

@@ -1,0 +1,125 @@
+package compact
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"abridge/tokens"
+)
+
+// userWords is what the user wrote in the turns that are left out.
+type userWords struct {
+	first     string   // the first request, unless it is still shown
+	pins      []string // defused
+	sentences []userSentence
+}
+
+type userSentence struct {
+	text  string
+	turn  int
+	place int // among all the sentences
+	// rule is 2 for what is plainly a standing instruction, 1 for what may be one.
+	rule  int
+	worth float64
+	taken bool
+}
+
+// maxSentencesPerTurn keeps a pasted document from passing as the user's own words.
+// Its first and last sentences are the likeliest to be theirs.
+const maxSentencesPerTurn = 24
+
+func (h *History) userWords(cut int) *userWords {
+	words := &userWords{}
+	firstUser, shown := h.firstUser(), h.opener(cut)
+	seen := map[string]bool{}
+	for i := range cut {
+		if h.turns[i].role != roleUser || i == shown {
+			continue
+		}
+		text := h.spoken(i)
+		if i == firstUser {
+			words.first = text
+		}
+		text = words.takePins(text)
+		all := slices.Collect(proseOf(text))
+		for n, sentence := range all {
+			rule := ruleStrength(sentence)
+			if !seen[sentence] && (rule > 0 || min(n, len(all)-1-n) < maxSentencesPerTurn/2) {
+				seen[sentence] = true
+				recency := float64(i+1) / float64(cut)
+				worth := float64(rule) + specificity(sentence) + recency/2
+				words.sentences = append(words.sentences, userSentence{text: sentence, turn: i, place: len(words.sentences), rule: rule, worth: worth})
+			}
+		}
+	}
+	slices.SortStableFunc(words.sentences, func(a, b userSentence) int { return cmp.Or(b.rule-a.rule, cmp.Compare(b.worth, a.worth)) })
+	return words
+}
+
+// takePins collects what text has between <pin> and </pin>, and returns the rest.
+func (w *userWords) takePins(text string) string {
+	var rest []string
+	for {
+		before, after, _ := strings.Cut(text, "<pin>")
+		pin, after, closed := strings.Cut(after, "</pin>")
+		if !closed {
+			return strings.Join(append(rest, text), "\n")
+		}
+		if pin = strings.TrimSpace(pin); pin != "" {
+			w.pins = append(w.pins, "- "+defused(pin))
+		}
+		rest, text = append(rest, before), after
+	}
+}
+
+// take lists the worthiest sentences that fit in weight and that are neither
+// taken nor in shown: only those that read like instructions, or any.
+func (w *userWords) take(weight int, rulesOnly bool, shown string) string {
+	var chosen []userSentence
+	for i := range w.sentences {
+		s := &w.sentences[i]
+		if weight < minMeaningful || rulesOnly && s.rule == 0 {
+			break
+		}
+		cost := tokens.Estimate(s.text) + 2
+		if s.taken || cost > weight || s.rule == 0 && cost < minMeaningful+2 || strings.Contains(shown, s.text) {
+			continue
+		}
+		s.taken, weight, chosen = true, weight-cost, append(chosen, *s)
+	}
+	slices.SortFunc(chosen, func(a, b userSentence) int { return a.place - b.place })
+	var list strings.Builder
+	for i, s := range chosen {
+		if i > 0 && chosen[i-1].turn == s.turn && chosen[i-1].place+1 == s.place {
+			list.WriteString(" " + s.text)
+		} else {
+			list.WriteString("\n- " + s.text)
+		}
+	}
+	return defused(strings.TrimPrefix(list.String(), "\n"))
+}
+
+// specificity favours statements about oneself with numbers and names in them,
+// over questions and small talk.
+func specificity(sentence string) (score float64) {
+	if strings.HasSuffix(sentence, "?") || strings.HasSuffix(sentence, "？") {
+		score--
+	}
+	if strings.ContainsFunc(sentence, unicode.IsDigit) {
+		score++
+	}
+	names, personal := 0.0, 0.0
+	for i, word := range strings.Fields(sentence) {
+		switch word {
+		case "I", "I'm", "I've", "my", "My", "we", "We", "our", "Our":
+			personal = 0.5
+		default:
+			if i > 0 && word[0] >= 'A' && word[0] <= 'Z' {
+				names += 0.25
+			}
+		}
+	}
+	return score + personal + min(names, 0.5)
+}
