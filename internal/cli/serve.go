@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"abridge/internal/config"
+	"abridge/internal/service"
+)
+
+func newServe(name string) *cobra.Command {
+	var flags configFlags
+	cmd := &cobra.Command{
+		Use:     name,
+		Short:   "Run the proxy (the default)",
+		Example: "  abridge serve --upstream https://openrouter.ai/api/v1 --listen 127.0.0.1:9000",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), &flags, cmd.ErrOrStderr()) },
+	}
+	flags.addTo(cmd)
+	return cmd
+}
+
+// serve runs the proxy until ctx ends, and reloads its config on SIGHUP.
+func serve(ctx context.Context, flags *configFlags, stderr io.Writer) error {
+	cfg, err := flags.load()
+	if err != nil {
+		return err
+	}
+	log, flush := newLogger(cfg.Log, stderr)
+	defer flush()
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	running, err := service.Start(cfg, service.Options{Log: log})
+	if err != nil {
+		return err
+	}
+	log.Info("listening", zap.String("base_url", running.BaseURL), zap.String("dashboard", running.DashboardURL),
+		zap.String("upstream", cfg.Upstream.URL.Host), zap.String("version", buildVersion()))
+	_ = log.Sync() // a terminal cannot be synced, but is written to
+
+	for err == nil && ctx.Err() == nil {
+		select {
+		case <-hangups:
+			cfg = reload(running, flags, cfg, log)
+		case err = <-running.Failed:
+		case <-ctx.Done():
+		}
+	}
+	log.Info("draining", zap.Duration("at_most", cfg.Limits.DrainTimeout))
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), cfg.Limits.DrainTimeout)
+	defer cancel()
+	stopErr := running.Stop(drain)
+	if errors.Is(stopErr, context.DeadlineExceeded) {
+		log.Warn("replies were cut at limits.drain_timeout")
+		return err
+	}
+	return errors.Join(err, stopErr)
+}
+
+// reload returns the config that is in force afterwards.
+func reload(running *service.Service, flags *configFlags, old *config.Config, log *zap.Logger) *config.Config {
+	cfg, err := flags.load()
+	if err == nil {
+		err = running.Reload(cfg)
+	}
+	if err != nil {
+		log.Error("the config was not reloaded; the old one stands", zap.Error(err))
+		return old
+	}
+	log.Info("the config was reloaded")
+	return cfg
+}
+
+// newLogger buffers its lines briefly, as a write for each would be a good part of a request's cost.
+func newLogger(cfg config.Log, to io.Writer) (log *zap.Logger, flush func()) {
+	format := zap.NewProductionEncoderConfig()
+	format.EncodeTime, format.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
+	encoder := zapcore.NewJSONEncoder(format)
+	if cfg.Format == "console" {
+		encoder = zapcore.NewConsoleEncoder(format)
+	}
+	// Without a Sync method, since that would wait for the disk.
+	out := &zapcore.BufferedWriteSyncer{WS: zapcore.AddSync(struct{ io.Writer }{to}), Size: 64 << 10, FlushInterval: 100 * time.Millisecond}
+	level, _ := zapcore.ParseLevel(cfg.Level) // the config is checked
+	return zap.New(zapcore.NewCore(encoder, out, level)), func() { _ = out.Stop() }
+}

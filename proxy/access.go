@@ -1,0 +1,112 @@
+package proxy
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"abridge/compact"
+	"abridge/internal/config"
+)
+
+// credentialHeaders are where clients put a key.
+var credentialHeaders = []string{"Authorization", "Api-Key", "X-Api-Key", "X-Goog-Api-Key"}
+
+const exposedHeaders = "X-Conversation-Id, X-Compaction, X-Compaction-Adjusted, X-Context-Tokens, X-Context-Window, X-Context-Level, Retry-After, *"
+
+// admit refuses a caller who may not use the proxy. It is done with a request
+// that was a browser's preflight.
+func (x *exchange) admit() (done bool, err error) {
+	if x.localOnly && !config.IsLoopback(string(x.client.Request.Header.Host())) {
+		return false, fail(http.StatusForbidden, "foreign_host", "with a configured key and no client_keys, only a loopback Host is answered")
+	}
+	origin := x.header.Get("Origin")
+	preflight := x.method == http.MethodOptions && origin != "" && x.header.Get("Access-Control-Request-Method") != ""
+	switch {
+	case origin != "" && (slices.Contains(x.AllowedOrigins, strings.ToLower(origin)) || slices.Contains(x.AllowedOrigins, "*")):
+		x.allowOrigin(origin, preflight)
+	case preflight || x.localOnly && (origin != "" || x.header.Get("Sec-Fetch-Site") == "cross-site"):
+		return false, fail(http.StatusForbidden, "foreign_origin", "this Origin is not in allowed_origins")
+	}
+	if !preflight && len(x.clientKeys) > 0 && !x.presentsClientKey() {
+		return false, fail(http.StatusUnauthorized, "invalid_api_key", "the key is not one of client_keys")
+	}
+	return preflight, nil
+}
+
+func (x *exchange) allowOrigin(origin string, preflight bool) {
+	x.header.Del("Origin") // it is vouched for; a local server would refuse it
+	reply := &x.client.Response.Header
+	reply.Set("Access-Control-Allow-Origin", origin)
+	reply.Add("Vary", "Origin")
+	if !preflight {
+		reply.Set("Access-Control-Expose-Headers", exposedHeaders)
+		return
+	}
+	reply.Set("Access-Control-Allow-Methods", x.header.Get("Access-Control-Request-Method"))
+	reply.Set("Access-Control-Allow-Headers", x.header.Get("Access-Control-Request-Headers"))
+	reply.Set("Access-Control-Max-Age", "600")
+	reply.SetStatusCode(http.StatusNoContent)
+}
+
+// presentsClientKey compares hashes, so that its time tells nothing of a key, nor of its length.
+func (x *exchange) presentsClientKey() bool {
+	match := 0
+	for _, name := range credentialHeaders {
+		key := x.header.Get(name)
+		if key == "" {
+			continue
+		}
+		if scheme, rest, ok := strings.Cut(key, " "); ok && strings.EqualFold(scheme, "Bearer") {
+			key = strings.TrimSpace(rest)
+		}
+		presented := sha256.Sum256([]byte(key))
+		for _, known := range x.clientKeys {
+			match |= subtle.ConstantTimeCompare(presented[:], known[:])
+		}
+	}
+	return match == 1
+}
+
+// scope identifies the caller by each credential presented and by scope_headers.
+// What goes into it is part of the stored format.
+func (x *exchange) scope() compact.Scope {
+	parts := make([]string, 0, 8)
+	for _, names := range [][]string{credentialHeaders, x.ScopeHeaders} {
+		for _, name := range names {
+			for _, value := range x.header[name] {
+				parts = append(parts, name, value)
+			}
+		}
+	}
+	if strings.Contains(x.query, "key=") {
+		query, _ := url.ParseQuery(x.query) // what does not parse is no key
+		parts = append(parts, "?", query.Get("key"), query.Get("api-key"), query.Get("api_key"))
+	}
+	return compact.NewScope(parts...)
+}
+
+// inferencePaths may be called with a configured key, by POST. A final slash
+// takes in all that is below.
+var inferencePaths = []string{
+	chatPath, "/completions", "/embeddings", "/moderations", "/rerank", "/responses", "/responses/input_tokens", "/responses/compact",
+	"/messages", "/messages/count_tokens", "/audio/speech", "/audio/transcriptions", "/audio/translations", "/images/", "/fim/completions",
+}
+
+// isInference reports whether a call, by its path below the upstream's URL, only
+// runs a model. Reading stored completions or deleting a model does not.
+func isInference(method, path string) bool {
+	if _, deployed, ok := strings.Cut(path, deploymentsPath); ok {
+		_, below, _ := strings.Cut(deployed, "/")
+		path = "/" + below
+	}
+	if method == http.MethodGet {
+		return path == "/models" || strings.HasPrefix(path, "/models/") || path == "/realtime"
+	}
+	return method == http.MethodPost && slices.ContainsFunc(inferencePaths, func(allowed string) bool {
+		return path == allowed || strings.HasSuffix(allowed, "/") && strings.HasPrefix(path, allowed)
+	})
+}

@@ -1,0 +1,168 @@
+package proxy
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"abridge/internal/config"
+	"abridge/proxy/provider"
+)
+
+const (
+	chatPath        = "/chat/completions"
+	deploymentsPath = "/deployments/" // Azure's, followed by a name that stands for the model
+)
+
+// newClient calls upstreams, summarizers and hooks. It follows no redirect,
+// which could take a key elsewhere.
+func newClient(caFile string) (*http.Client, error) {
+	transport := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     90 * time.Second,
+		DisableCompression:  true,
+	}
+	if caFile != "" {
+		pem, err := os.ReadFile(caFile)
+		if err != nil {
+			return nil, fmt.Errorf("upstream.ca_file: %w", err)
+		}
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			return nil, fmt.Errorf("upstream.ca_file: %w", err)
+		}
+		if !roots.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("upstream.ca_file: %s holds no PEM certificate", caFile)
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}, nil
+}
+
+// destination is an API that requests go to.
+type destination struct {
+	base    *url.URL
+	key     string
+	headers map[string]string
+	// holdsKey is set if any of the above is a credential.
+	holdsKey bool
+	// foreign is set for another origin than the upstream's. It gets nothing of a client's headers.
+	foreign bool
+
+	finder *provider.Finder
+	// takesUsageOption is, by model, whether stream_options was accepted or refused.
+	takesUsageOption *lru.Cache[string, bool]
+}
+
+func newDestinations(cfg *config.Config, client *http.Client) (upstream, summaries *destination) {
+	build := func(u config.Upstream, foreign bool) *destination {
+		models, _ := lru.New[string, bool](1024) // fails only for a size below one
+		return &destination{
+			base: u.URL, key: u.APIKey, headers: u.Headers, holdsKey: (&config.Config{Upstream: u}).HoldsKey(), foreign: foreign,
+			finder: provider.NewFinder(u.URL, client), takesUsageOption: models,
+		}
+	}
+	upstream = build(cfg.Upstream, false)
+	if cfg.Summary.URL == nil && cfg.Summary.APIKey == "" {
+		return upstream, upstream
+	}
+	other := cfg.Upstream
+	other.URL, other.APIKey = cmp.Or(cfg.Summary.URL, other.URL), cmp.Or(cfg.Summary.APIKey, other.APIKey)
+	if other.URL.Scheme == upstream.base.Scheme && other.URL.Host == upstream.base.Host {
+		return upstream, build(other, false)
+	}
+	return upstream, build(config.Upstream{URL: other.URL, APIKey: cfg.Summary.APIKey}, true)
+}
+
+// locate returns the upstream's path for a client's, and the part of that below
+// the upstream's URL. /v1/X is url/X. So is /X for an inference path, which makes
+// the /v1 optional; any other path lies beside the /v1, as Ollama's /api does.
+func (d *destination) locate(method, path string) (full, below string) {
+	base := d.base.EscapedPath()
+	root := strings.TrimSuffix(base, "/v1")
+	for _, prefix := range []string{base, "/v1"} {
+		if below, ok := strings.CutPrefix(path, prefix); ok && prefix != "" && (below == "" || below[0] == '/') {
+			return base + below, below
+		}
+	}
+	switch {
+	case root != "" && strings.HasPrefix(path, root+"/"):
+		return path, path
+	case isInference(method, path) && !strings.Contains(path, deploymentsPath):
+		return base + path, path
+	}
+	return root + path, path
+}
+
+// request builds a call with the destination's credentials, if it lends them, in
+// place of the client's. It takes over header.
+func (d *destination) request(method, path, query string, header http.Header, lend bool) *http.Request {
+	target := &url.URL{Scheme: d.base.Scheme, Host: d.base.Host, RawPath: path, RawQuery: query}
+	target.Path, _ = url.PathUnescape(path) // readTarget has checked it
+	r := &http.Request{Method: method, URL: target, Header: header}
+	if _, ok := header["User-Agent"]; !ok {
+		header["User-Agent"] = []string{"abridge"}
+	}
+	if !lend && d.holdsKey {
+		return r
+	}
+	if d.base.RawQuery != "" {
+		target.RawQuery = withDefaults(query, d.base.RawQuery)
+	}
+	keyHeader, key := "Authorization", "Bearer "+d.key
+	switch {
+	case strings.Contains(path, deploymentsPath):
+		keyHeader, key = "Api-Key", d.key
+	case strings.Contains(path, "/messages") && header.Get("X-Api-Key") != "":
+		keyHeader, key = "X-Api-Key", d.key
+	}
+	if d.key != "" {
+		dropCredentials(header)
+		header[keyHeader] = []string{key}
+	}
+	if password, _ := d.base.User.Password(); d.base.User != nil && header.Get("Authorization") != key {
+		r.SetBasicAuth(d.base.User.Username(), password)
+	}
+	for name, value := range d.headers {
+		header[name] = []string{value}
+	}
+	r.Host = d.headers["Host"]
+	return r
+}
+
+func dropCredentials(header http.Header) {
+	for _, name := range credentialHeaders {
+		delete(header, name)
+	}
+}
+
+// withDefaults adds to a query the parameters that it does not set itself.
+func withDefaults(query, defaults string) string {
+	own, _ := url.ParseQuery(query) // what does not parse sets nothing
+	parts := slices.DeleteFunc(append([]string{query}, strings.Split(defaults, "&")...), func(part string) bool {
+		name, _, _ := strings.Cut(part, "=")
+		return part == "" || part != query && own.Has(name)
+	})
+	return strings.Join(slices.Compact(parts), "&")
+}
+
+// deployment returns the name in an Azure path, or nothing.
+func deployment(path string) string {
+	_, rest, _ := strings.Cut(path, deploymentsPath)
+	name, _, _ := strings.Cut(rest, "/")
+	return name
+}

@@ -1,0 +1,92 @@
+package proxy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+
+	"github.com/valyala/fasthttp"
+)
+
+// statusClientLeft is nginx's status for a request that nobody waited out.
+const statusClientLeft = 499
+
+// failure is an error of the proxy's own. Its message holds no key and no conversation text.
+type failure struct {
+	status  int
+	code    string
+	message string
+}
+
+func (f *failure) Error() string { return f.message }
+
+func fail(status int, code, format string, args ...any) *failure {
+	return &failure{status, code, fmt.Sprintf(format, args...)}
+}
+
+var (
+	errClientLeft = fail(statusClientLeft, "client_left", "the client left")
+	errIdle       = fail(http.StatusGatewayTimeout, "upstream_timeout", "the upstream was silent for longer than limits.idle_timeout")
+)
+
+// upstreamFailure says why a call under ctx failed.
+func upstreamFailure(ctx context.Context, err error) *failure {
+	var known *failure
+	if errors.As(context.Cause(ctx), &known) || errors.As(err, &known) {
+		return known
+	}
+	var network net.Error
+	if errors.As(err, &network) && network.Timeout() {
+		return fail(http.StatusGatewayTimeout, "upstream_timeout", "the upstream timed out: %v", withoutURL(err))
+	}
+	return fail(http.StatusBadGateway, "upstream_unreachable", "no whole answer from the upstream: %v", withoutURL(err))
+}
+
+// withoutURL drops the URL from a client's error, as its query may hold a key.
+func withoutURL(err error) error {
+	var wrapped *url.Error
+	if errors.As(err, &wrapped) {
+		return wrapped.Err
+	}
+	return err
+}
+
+// write answers in OpenAI's shape.
+func (f *failure) write(client *fasthttp.RequestCtx) {
+	type details struct {
+		Message string `json:"message"`
+		Type    string `json:"type"`
+		Code    string `json:"code"`
+	}
+	writeJSON(client, f.status, map[string]details{"error": {"abridge: " + f.message, "abridge_proxy_error", f.code}})
+	if f.status == http.StatusServiceUnavailable {
+		client.Response.Header.Set("Retry-After", "1")
+	}
+}
+
+func writeJSON[T any](client *fasthttp.RequestCtx, status int, answer T) {
+	body, _ := json.Marshal(answer) // our answers hold only text, whole numbers and booleans
+	client.SetStatusCode(status)
+	client.SetContentType("application/json")
+	client.SetBody(body)
+}
+
+// refuseUnreadable answers a request that did not get as far as a handler.
+func refuseUnreadable(client *fasthttp.RequestCtx, err error) {
+	var small *fasthttp.ErrSmallBuffer
+	var network net.Error
+	switch {
+	case errors.As(err, &small):
+		fail(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large", "the headers are larger than %d KB", maxHeaders>>10).write(client)
+	case errors.As(err, &network) && network.Timeout():
+		fail(http.StatusRequestTimeout, "request_timeout", "the request did not arrive within limits.header_timeout").write(client)
+		return
+	default:
+		fail(http.StatusBadRequest, "bad_request", "the request is not valid HTTP").write(client)
+	}
+	client.Conn().(*clientConn).lingers.Store(true)
+}

@@ -1,0 +1,55 @@
+package proxy
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/valyala/fasthttp"
+)
+
+// ofConnection reports whether a header concerns one hop only (RFC 9110, 7.6.1)
+// or the framing, which each side writes for itself.
+func ofConnection(name string) bool {
+	switch name {
+	case "Connection", "Proxy-Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Te", "Trailer",
+		"Transfer-Encoding", "Upgrade", "Host", "Content-Length", "Expect":
+		return true
+	}
+	return false
+}
+
+func readHeader(from *fasthttp.RequestHeader) http.Header {
+	header := make(http.Header, 8)
+	for name, value := range from.All() {
+		if !ofConnection(string(name)) {
+			line := string(name) + string(value) // one allocation for both
+			header[line[:len(name)]] = append(header[line[:len(name)]], line[len(name):])
+		}
+	}
+	dropNamedByConnection(header, string(from.Peek("Connection")))
+	return header
+}
+
+func dropNamedByConnection(header http.Header, connection string) {
+	for name := range strings.SplitSeq(connection, ",") {
+		if name != "" {
+			header.Del(strings.TrimSpace(name))
+		}
+	}
+}
+
+// copyHead gives the client the upstream's status and headers. Who may read them
+// from a browser is for allowed_origins to say, and Alt-Svc names the upstream's ports.
+func (x *exchange) copyHead(reply *http.Response) {
+	to := &x.client.Response.Header
+	to.SetStatusCode(reply.StatusCode)
+	dropNamedByConnection(reply.Header, reply.Header.Get("Connection"))
+	for name, values := range reply.Header {
+		if ofConnection(name) || name == "Alt-Svc" || strings.HasPrefix(name, "Access-Control-") {
+			continue
+		}
+		for _, value := range values {
+			to.Add(name, value)
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package proxy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"abridge/compact"
+)
+
+// hook is a URL that has a say in each compaction.
+type hook struct {
+	client  *http.Client
+	url     *url.URL
+	timeout time.Duration
+}
+
+type hookCall struct {
+	Hook string `json:"hook"`
+	compact.Event
+	Cut      int               `json:"cut"`
+	Messages []json.RawMessage `json:"messages"`
+	Summary  string            `json:"summary,omitempty"`
+}
+
+// hookAnswer may leave out anything, which then stands.
+type hookAnswer struct {
+	Cut     *int   `json:"cut"`
+	Summary string `json:"summary"`
+}
+
+func (h hook) selectCut(ctx context.Context, d compact.Draft) (int, error) {
+	answer, err := h.call(ctx, "before", d)
+	if err != nil || answer.Cut == nil {
+		return d.Cut, err
+	}
+	return *answer.Cut, nil
+}
+
+func (h hook) review(ctx context.Context, d compact.Draft) (string, error) {
+	answer, err := h.call(ctx, "after", d)
+	return strings.TrimSpace(answer.Summary), err
+}
+
+func (h hook) call(ctx context.Context, name string, d compact.Draft) (answer hookAnswer, err error) {
+	call := hookCall{Hook: name, Event: d.Event, Cut: d.Cut, Summary: d.Summary}
+	for _, message := range d.Messages {
+		call.Messages = append(call.Messages, json.RawMessage(message))
+	}
+	request := &http.Request{Method: http.MethodPost, URL: h.url, Header: http.Header{"Content-Type": {"application/json"}}}
+	status, body, err := post(ctx, h.client, request, call, h.timeout)
+	switch {
+	case err != nil:
+	case status/100 != 2:
+		err = fmt.Errorf("it answered %d", status)
+	case len(body) > 0 && json.Unmarshal(body, &answer) != nil:
+		err = errors.New("its answer is not a JSON object with a whole number for cut and text for summary")
+	}
+	if err != nil {
+		return hookAnswer{}, fmt.Errorf("hooks.%s: %w", name, err)
+	}
+	return answer, nil
+}

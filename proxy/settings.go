@@ -1,0 +1,69 @@
+package proxy
+
+import (
+	"crypto/sha256"
+	"net/http"
+
+	"abridge/compact"
+	"abridge/internal/config"
+)
+
+// settings is a config with all that is derived from it. A request keeps the
+// settings that it began with.
+type settings struct {
+	*config.Config
+	policy     *compact.Policy
+	client     *http.Client
+	upstream   *destination
+	summaries  *destination // upstream, unless summary.url or its key is set
+	clientKeys [][sha256.Size]byte
+	// localOnly guards a configured key that no client key does.
+	localOnly bool
+}
+
+func newSettings(cfg *config.Config) (*settings, error) {
+	client, err := newClient(cfg.Upstream.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	s := &settings{Config: cfg, client: client, policy: Policy(cfg), localOnly: cfg.HoldsKey() && len(cfg.ClientKeys) == 0}
+	s.upstream, s.summaries = newDestinations(cfg, client)
+	for _, key := range cfg.ClientKeys {
+		s.clientKeys = append(s.clientKeys, sha256.Sum256([]byte(key)))
+	}
+	if cfg.Hooks.Before != nil {
+		s.policy.Selector = hook{client, cfg.Hooks.Before, cfg.Hooks.Timeout}.selectCut
+	}
+	if cfg.Hooks.After != nil {
+		s.policy.Reviewer = hook{client, cfg.Hooks.After, cfg.Hooks.Timeout}.review
+	}
+	return s, nil
+}
+
+// Policy is what cfg asks of the engine, hooks aside.
+func Policy(cfg *config.Config) *compact.Policy {
+	p := &compact.Policy{
+		Auto:             cfg.AutoCompact,
+		Warn:             float64(cfg.Thresholds.Warn),
+		Danger:           float64(cfg.Thresholds.Danger),
+		Target:           float64(cfg.Thresholds.Target),
+		MaxTokens:        int(cfg.Thresholds.MaxTokens),
+		MaxMessages:      cfg.Thresholds.MaxMessages,
+		KeepRecent:       cfg.KeepRecent,
+		Wait:             cfg.Summary.Wait,
+		Prompt:           cfg.Summary.Prompt,
+		SummaryAsUser:    cfg.Summary.Role == "user",
+		RecallToolOutput: cfg.Recall.ToolOutput,
+	}
+	if cfg.Recall.Enabled {
+		p.RecallTokens = int(cfg.Recall.MaxTokens)
+	}
+	return p
+}
+
+// close frees what is idle. Requests under way go on.
+func (s *settings) close() {
+	s.upstream.finder.Close()
+	s.summaries.finder.Close()
+	s.client.CloseIdleConnections()
+}

@@ -1,0 +1,233 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"abridge/proxy/provider"
+)
+
+const (
+	// maxLine is the longest line that is read. A longer one passes on as it comes.
+	maxLine = 64 << 10
+	// openingGrace is how long events with nothing in them, such as a role alone or
+	// a comment, are held back in case a refusal follows.
+	openingGrace = 250 * time.Millisecond
+)
+
+var errStreamCut = fail(http.StatusBadGateway, "upstream_unreachable", "the upstream closed the stream before its end")
+
+// stream relays server-sent events, line by line as they arrive, and reads their usage.
+type stream struct {
+	*reply
+	chat  *chat
+	first []byte // the data of the first event with anything in it
+
+	err     error     // that ended reading
+	pending chan read // a read that open gave up waiting for
+
+	midLine   bool // the buffer starts inside a line that was too long to read
+	hideBlank bool // the line before was hidden, so the blank one after it is too
+	done      bool
+}
+
+type read struct {
+	bytes []byte
+	err   error
+}
+
+// open reads up to the first event that says anything, so that a refusal inside
+// a 200 can be retried before the client has seen a byte.
+func (s *stream) open() error {
+	var grace <-chan time.Time
+	for seen := 0; ; {
+		if s.pending == nil {
+			s.fill()
+		} else {
+			select {
+			case r := <-s.pending:
+				s.take(r)
+			case <-grace:
+				return nil
+			}
+		}
+		complete := s.complete()
+		for line := range bytes.Lines(s.bytes[seen:complete]) {
+			if data := dataOf(line); len(data) > 0 && s.opensWith(data) {
+				return nil
+			}
+		}
+		switch seen = complete; {
+		case errors.Is(s.err, io.EOF) || len(s.bytes) > maxLine:
+			return nil
+		case s.err != nil:
+			return s.err
+		case grace == nil:
+			grace = time.After(openingGrace)
+		}
+		pending := make(chan read, 1)
+		s.pending = pending
+		go func() {
+			more := make([]byte, 4<<10)
+			n, err := s.from.Read(more)
+			pending <- read{more[:n], err}
+		}()
+	}
+}
+
+// opensWith reports whether an event is more than a preamble, and notes it if so.
+func (s *stream) opensWith(data []byte) bool {
+	if s.failed = mayBeError(data) && provider.IsError(data); !s.failed && isPreamble(data) {
+		return false
+	}
+	s.first = data
+	return true
+}
+
+// isPreamble reports whether an event has no choice, or only announces a role.
+func isPreamble(data []byte) bool {
+	if len(data) > 4<<10 || data[0] != '{' {
+		return false
+	}
+	choice := gjson.GetBytes(data, "choices.0")
+	empty := choice.Get("finish_reason").Str == ""
+	choice.Get("delta").ForEach(func(key, value gjson.Result) bool {
+		empty = empty && (key.Str == "role" || value.String() == "")
+		return empty
+	})
+	return empty
+}
+
+func mayBeError(data []byte) bool { return bytes.Contains(data, []byte(`error"`)) }
+
+// dataOf returns a line's data. Some servers send an error as a field of its own, or bare.
+func dataOf(line []byte) []byte {
+	for _, field := range []string{"data:", "error:"} {
+		if data, ok := bytes.CutPrefix(line, []byte(field)); ok {
+			return bytes.TrimSpace(data)
+		}
+	}
+	if line[0] == '{' {
+		return bytes.TrimSpace(line)
+	}
+	return nil
+}
+
+func (s *stream) fill() {
+	if s.pending != nil {
+		s.take(<-s.pending)
+	} else {
+		s.err = s.readOnce(s.from)
+	}
+}
+
+func (s *stream) take(r read) {
+	s.grow(len(s.bytes) + len(r.bytes))
+	s.bytes, s.err, s.pending = append(s.bytes, r.bytes...), r.err, nil
+}
+
+// complete is the length of the buffer's whole lines.
+func (s *stream) complete() int {
+	if errors.Is(s.err, io.EOF) {
+		return len(s.bytes)
+	}
+	return bytes.LastIndexByte(s.bytes, '\n') + 1
+}
+
+// WriteTo relays the stream to its end. Each Write is one chunk, flushed.
+func (s *stream) WriteTo(w io.Writer) (written int64, err error) {
+	defer s.free()
+	for {
+		ready, taken := s.sift()
+		if len(ready) > 0 {
+			n, err := w.Write(ready)
+			if written += int64(n); err != nil {
+				return written, err
+			}
+		}
+		s.bytes = s.bytes[:copy(s.bytes, s.bytes[taken:])]
+		if s.err != nil {
+			return written, s.end()
+		}
+		s.fill()
+	}
+}
+
+// sift reads the lines that have arrived. It returns what to pass on, and how
+// much of the buffer that accounts for.
+func (s *stream) sift() (ready []byte, taken int) {
+	start, end := 0, s.complete()
+	if s.midLine {
+		if start = bytes.IndexByte(s.bytes, '\n') + 1; start == 0 {
+			return s.bytes, len(s.bytes)
+		}
+		s.midLine = false
+	}
+	ready = s.bytes[:end]
+	if lines := s.bytes[start:end]; s.hideBlank || bytes.Contains(lines, []byte("prompt_tokens")) || mayBeError(lines) {
+		ready = s.bytes[:start]
+		for line := range bytes.Lines(lines) {
+			if s.passes(line) {
+				ready = append(ready, line...)
+			}
+		}
+	}
+	// A client may act on [DONE] before the body ends, so the turn is over by then.
+	if bytes.HasSuffix(bytes.TrimSpace(ready), []byte("[DONE]")) && !s.done {
+		s.done = true
+		s.finishTurn()
+	}
+	if len(s.bytes)-end > maxLine {
+		s.midLine, s.hideBlank = true, false
+		return append(ready, s.bytes[end:]...), len(s.bytes)
+	}
+	return ready, end
+}
+
+// passes reads one line, and reports whether the client gets it. It does not get
+// an event of usage alone that only the proxy asked for.
+func (s *stream) passes(line []byte) bool {
+	afterHidden := s.hideBlank
+	s.hideBlank = false
+	data := dataOf(line)
+	switch c := s.chat; {
+	case len(data) == 0:
+		return !afterHidden || len(bytes.TrimSpace(line)) > 0
+	case mayBeError(data) && provider.IsError(data):
+		if !s.failed && !c.finished { // too late for this request, but not for the next
+			s.failed = true
+			c.learnRefusal(s.StatusCode, data)
+		}
+	case bytes.Contains(data, []byte(`"prompt_tokens"`)):
+		if usage, ok := provider.ReadUsage(data); ok {
+			c.report.Usage = usage // some repeat it on every event; the last holds
+		}
+		s.hideBlank = c.usageOption != "" && gjson.GetBytes(data, "usage").IsObject() && !gjson.GetBytes(data, "choices.0").Exists()
+	}
+	return !s.hideBlank
+}
+
+func (s *stream) finishTurn() {
+	if !s.chat.finished {
+		s.chat.learnUsage()
+		s.chat.finish()
+	}
+}
+
+// end returns why the stream stopped, or nil if it is whole. Where only the
+// connection's close ends the body, only [DONE] shows that.
+func (s *stream) end() error {
+	s.finishTurn()
+	switch {
+	case !errors.Is(s.err, io.EOF):
+		return s.err
+	case !s.done && s.Close && s.ProtoMajor == 1 && len(s.TransferEncoding) == 0 && s.Header["Content-Length"] == nil:
+		return errStreamCut
+	}
+	return nil
+}
