@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"abridge/internal/config"
@@ -29,7 +28,7 @@ func guard(token string, next http.Handler) http.Handler {
 		switch {
 		case hasForeignOrigin(r):
 			http.Error(w, "abridge: the admin listener answers no page from another origin", http.StatusForbidden)
-		case token == "" && !config.IsLoopback((&url.URL{Host: r.Host}).Hostname()):
+		case token == "" && !config.IsLoopback(r.Host):
 			// A page can point its own name at 127.0.0.1, but cannot change the Host that it sends.
 			http.Error(w, "abridge: use localhost, or set admin.token to allow other host names", http.StatusForbidden)
 		case token != "" && !sameSecret(presentedToken(r), token):

@@ -132,7 +132,7 @@ func (c *conversation) addStep(e *compact.Event) {
 // endsSummary reports whether e answers an EventStart.
 func endsSummary(e *compact.Event) bool {
 	// These turn down a request to compact, and leave a running compaction alone.
-	refusals := []string{"empty", "nothing-to-drop", "running", "streaming"}
+	refusals := []string{compact.SkipEmpty, compact.SkipNothingToDrop, compact.SkipRunning, compact.SkipStreaming}
 	return e.Kind == compact.EventDrafted ||
 		e.Kind == compact.EventError && e.Reason == "summarizer" ||
 		e.Kind == compact.EventSkipped && !slices.Contains(refusals, e.Reason)

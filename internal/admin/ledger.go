@@ -71,8 +71,14 @@ func (l *ledger) compaction(e *compact.Event) {
 	if e.Kind == compact.EventStart || e.Kind == compact.EventDone {
 		l.touch(k, e.Model, e.Time)
 	}
-	if c := l.conversations[k]; c != nil {
-		c.addStep(e)
+	c := l.conversations[k]
+	if c == nil {
+		return
+	}
+	c.addStep(e)
+	// Where a failed summary is all there is, the credential may have been refused.
+	if e.Kind == compact.EventError && c.running == 0 && len(c.turns) == 0 && !c.fresh {
+		l.remove(c)
 	}
 }
 

@@ -1,0 +1,126 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const desktop, phone = 1280, 360
+
+// tab is a real Chromium that shows a site.
+type tab struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+// browse also fails the test if the page throws, or asks another origin for anything.
+func browse(t *testing.T, s site, width int64) tab {
+	t.Helper()
+	if os.Getenv("ABRIDGE_TEST_BROWSER") != "1" {
+		t.Skip("set ABRIDGE_TEST_BROWSER=1 to test in Chromium")
+	}
+	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+	)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	t.Cleanup(cancel)
+
+	var mu sync.Mutex
+	var requests, exceptions []string
+	require.NoError(t, chromedp.Listen(ctx, func(event any) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch event := event.(type) {
+		case *network.EventRequestWillBeSent:
+			requests = append(requests, event.Request.URL)
+		case *runtime.EventExceptionThrown:
+			exceptions = append(exceptions, event.ExceptionDetails.Exception.Description)
+		}
+	}))
+	t.Cleanup(func() {
+		mu.Lock()
+		defer mu.Unlock()
+		assert.Empty(t, exceptions)
+		assert.NotEmpty(t, requests)
+		for _, request := range requests {
+			assert.Regexp(t, `^http://([^/]*@)?`+strings.TrimPrefix(s.url, "http://")+"/", request)
+		}
+	})
+
+	b := tab{t, ctx}
+	address := s.url
+	if s.options.Token != "" {
+		address = strings.Replace(address, "//", "//anyone:"+s.options.Token+"@", 1)
+	}
+	b.do(chromedp.EmulateViewport(width, 800), chromedp.Navigate(address))
+	b.sees("#connection", "Live")
+	return b
+}
+
+func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	require.NoError(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+// press puts each key's text in its key-down event, as a keyboard does.
+// chromedp.KeyEvent would type it even if the page prevented that.
+func (b tab) press(keys ...string) {
+	b.t.Helper()
+	for _, r := range strings.Join(keys, "") {
+		key := kb.Keys[r]
+		for _, kind := range []input.DispatchKeyEventType{"keyDown", "keyUp"} {
+			event := *kb.Encode(r)[0]
+			event.Type, event.Text = kind, key.Text
+			_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, event)
+			require.NoError(b.t, err)
+		}
+	}
+}
+
+func (b tab) eval(expression string) string {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	require.NoError(b.t, err, expression)
+	return value
+}
+
+func (b tab) waitFor(expression string) {
+	b.t.Helper()
+	if _, err := chromedp.Run(b.ctx, chromedp.Poll[chromedp.Void](expression)); err != nil {
+		b.t.Fatalf("waiting for %s: %v; the page says:\n%s", expression, err, b.eval("document.body.innerText"))
+	}
+}
+
+// sees waits until a visible element that matches selector contains text.
+func (b tab) sees(selector, text string) {
+	b.t.Helper()
+	b.waitFor(fmt.Sprintf(`[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && e.textContent.includes(%q))`, selector, text))
+}
+
+func (b tab) assertFitsWidth() {
+	b.t.Helper()
+	assert.Equal(b.t, b.eval("document.documentElement.clientWidth"), b.eval("document.documentElement.scrollWidth"))
+}

@@ -1,0 +1,154 @@
+package admin
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"abridge/compact"
+	"abridge/internal/events"
+	"abridge/tokens"
+)
+
+const title = "#conversation h2"
+
+func TestBrowserGoesFromEmptyToLiveToDisconnectedAndBack(t *testing.T) {
+	s := serve(t, New(Options{BaseURL: "http://127.0.0.1:8080/v1", Notice: "A stand-in model", Token: "secret"}))
+	b := browse(t, s, desktop)
+	b.sees("#empty", "http://127.0.0.1:8080/v1")
+	b.sees("#notice", "A stand-in model")
+	s.Request(failed("first", http.StatusUnauthorized))
+	b.sees("#refused", "1 request")
+
+	s.Request(chat("first", 800, 800))
+	s.SummaryCall(&events.SummaryCall{Conversation: "first", Scope: "s", Usage: tokens.Usage{Prompt: 600}})
+	b.sees(title, "first")
+	b.sees("[data-field=saved]", "−600")
+	b.sees("#rows", "80%")
+
+	s.Compaction(step("first", compact.EventDone, ""))
+	s.Request(summarized("first", "They chose SQLite."))
+	b.sees("pre", "They chose SQLite.")
+	assert.Equal(t, "900", b.eval(`document.querySelector("[data-field=saved]").textContent`))
+	assert.Equal(t, "1", b.eval(`document.querySelectorAll("#chart .compaction").length`))
+
+	require.NoError(t, s.Close())
+	b.sees("#offline", "Cannot reach abridge")
+	serveAt(t, New(s.options), strings.TrimPrefix(s.url, "http://"))
+	b.sees("#empty", "No conversations yet")
+	b.sees("#connection", "Live")
+}
+
+func TestBrowserShowsMarkupAsTextAndFitsAPhone(t *testing.T) {
+	const markup = `<img src=x onerror="document.title='ran'"></pre><script>document.title='ran'</script>`
+	long := markup + strings.Repeat("W", maxNameBytes-len(markup))
+	s := serve(t, New(Options{BaseURL: long, Notice: long}))
+	b := browse(t, s, phone)
+	b.sees("#base-url", markup)
+	b.assertFitsWidth()
+
+	r, broken := summarized(long, long), step(long, compact.EventError, "store")
+	r.Chat.Model, r.Chat.Carried, r.Chat.Recalled, broken.Error = long, long, long, long
+	s.Compaction(step(long, compact.EventStart, ""))
+	s.Compaction(broken)
+	s.Request(r)
+	b.sees("#rows [data-field=about]", markup)
+	b.assertFitsWidth()
+
+	b.do(chromedp.Click(chromedp.CSS("#rows a")))
+	for _, selector := range []string{title, "#notice", "#steps", "[data-field=summary]", "[data-field=carried]", "[data-field=recalled]"} {
+		b.sees(selector, markup)
+	}
+	b.assertFitsWidth()
+	assert.Equal(t, "0", b.eval(`document.querySelectorAll("main img, main script, #notice *").length`))
+	assert.Equal(t, "abridge", b.eval("document.title"))
+
+	b.do(chromedp.Reload())
+	b.sees(title, markup)
+	b.do(chromedp.Click(chromedp.CSS("#back")))
+	b.sees("#rows a:focus", markup)
+}
+
+func TestBrowserWorksByKeyboardUpToAnAbort(t *testing.T) {
+	aborted := make(chan key, 1)
+	s := serve(t, New(Options{Abort: func(scope, conversation string) bool {
+		aborted <- key{scope, conversation}
+		return true
+	}}))
+	s.Request(chat("work-old", 111, 111))
+	s.Request(chat("work-old", 222, 222))
+	s.Compaction(step("work-old", compact.EventStart, ""))
+	s.Request(chat("work-new", 1, 1))
+	s.Request(chat("play", 1, 1))
+	b := browse(t, s, desktop)
+	b.sees(title, "play")
+
+	b.press("/work")
+	b.waitFor(`document.querySelectorAll("#rows a").length === 2`)
+	b.press(kb.ArrowDown, kb.ArrowDown, kb.Enter)
+	b.sees(title, "work-old")
+	assert.Equal(t, "#id=work-old&scope=s", b.eval("location.hash"))
+
+	b.press(kb.Enter, kb.Tab, kb.Enter)
+	b.sees("#abort-result", "Aborted")
+	assert.Equal(t, key{"s", "work-old"}, <-aborted)
+	s.Compaction(step("work-old", compact.EventSkipped, "aborted"))
+	b.waitFor(`!document.querySelector("#abort").checkVisibility()`)
+
+	b.press(kb.Tab, kb.ArrowLeft)
+	b.sees("#readout", "Turn 1 · 111 sent")
+	b.press(kb.Escape)
+	b.sees("#rows a:focus", "work-old")
+}
+
+func TestBrowserUpdatesKeepFocusSelectionAndScroll(t *testing.T) {
+	s := serve(t, New(Options{}))
+	for i := range 40 {
+		s.Request(chat(fmt.Sprint("filler-", i), 1, 1))
+	}
+	r := summarized("read", strings.Repeat("A line.\n", 200))
+	r.Chat.Recalled = "first recall"
+	s.Request(r)
+	b := browse(t, s, desktop)
+	b.sees("pre", "first recall")
+	b.press("/", kb.ArrowDown, kb.ArrowDown)
+	b.eval(`[
+		getSelection().selectAllChildren(document.querySelector("[data-field=recalled]")),
+		document.querySelector("[data-field=summary]").scrollTop = 300,
+		document.querySelector("#rows").scrollTop = 50,
+		scrollTo(0, 40),
+	]`)
+	const state = `[document.activeElement.hash, getSelection(), scrollY, document.querySelector("#rows").scrollTop,
+		document.querySelector("[data-field=summary]").scrollTop, document.querySelector("#rows a").hash]`
+	const want = "#id=filler-39&scope=s,first recall,40,50,300,#id=read&scope=s"
+	require.Equal(t, want, b.eval(state))
+
+	r.Chat.Recalled = "second recall"
+	s.Request(r)
+	s.Request(chat("filler-39", 1, 1))
+	s.Request(chat("newcomer", 1, 1))
+	b.sees("#rows", "newcomer")
+	assert.Equal(t, want, b.eval(state))
+
+	b.eval("getSelection().removeAllRanges()")
+	b.sees("pre", "second recall")
+}
+
+func TestBrowserExplainsWhatItNoLongerHoldsOrDoesNotKnow(t *testing.T) {
+	s := serve(t, New(Options{}))
+	r := summarized("huge", strings.Repeat("x", maxTextBytes+1))
+	r.Chat.Window, r.Chat.Usable, r.Chat.Warn, r.Chat.Danger, r.Chat.Level = 0, 0, 0, 0, "unknown"
+	s.Request(r)
+	b := browse(t, s, desktop)
+	b.sees("#conversation", "The window is unknown")
+	b.sees("#conversation", "bound its memory")
+
+	b.eval(`location.hash = "id=gone&scope=s"`)
+	b.sees("#missing", "not in memory")
+}

@@ -1,0 +1,202 @@
+package admin
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"abridge/compact"
+	"abridge/internal/events"
+	"abridge/tokens"
+)
+
+func TestTotalsCountOnlySuccessfulRequestsButEverySummaryCall(t *testing.T) {
+	s := serve(t, New(Options{}))
+	waited, cut, unreported := chat("a", 1000, 400), chat("a", 1000, 400), chat("a", 70, 70)
+	waited.Chat.Waited, cut.Error, unreported.Chat.Usage = time.Second, "the stream broke", tokens.Usage{}
+	for _, r := range []*events.Request{waited, cut, unreported, failed("a", 500), failed("a", 499), {Path: "/v1/models", Status: 200}} {
+		s.Request(r)
+	}
+	s.SummaryCall(&events.SummaryCall{Conversation: "a", Scope: "s", Usage: tokens.Usage{Prompt: 800, Completion: 90}})
+	s.SummaryCall(&events.SummaryCall{Conversation: "a", Scope: "s", Usage: tokens.Usage{Prompt: 10}, Failed: true})
+	fallback := step("a", compact.EventDone, "")
+	fallback.Fallback = true
+	s.Compaction(fallback)
+
+	want := totals{
+		Requests: 5, Failed: 3, Sent: 1070, Forwarded: 470, Reported: 400, Cached: 200,
+		SummaryCalls: 2, SummaryFailures: 1, SummaryTokens: 900, Compactions: 1, Fallbacks: 1, Waits: 1, Waited: time.Second,
+	}
+	assert.Equal(t, want, s.overview("").Totals)
+	assert.Equal(t, want, s.detail("a").Totals)
+}
+
+func TestScopesKeepOneIDApart(t *testing.T) {
+	s := serve(t, New(Options{}))
+	other := summarized("a", "theirs")
+	other.Chat.Scope = "other"
+	s.Request(summarized("a", "ours"))
+	s.Request(other)
+
+	assert.Equal(t, []string{"a", "a"}, ids(s.overview("")))
+	assert.Equal(t, "ours", s.detail("a").Text.Summary)
+}
+
+func TestARefusedCredentialLeavesNoConversation(t *testing.T) {
+	s := serve(t, New(Options{}))
+	s.Request(summarized("known", "kept"))
+	for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden} {
+		s.Request(failed("plain", status))
+		s.Request(failed("known", status))
+
+		s.Compaction(step("long", compact.EventStart, ""))
+		s.Compaction(step("long", compact.EventDone, ""))
+		s.Request(failed("long", status))
+		s.SummaryCall(&events.SummaryCall{Conversation: "long", Scope: "s", Failed: true})
+		s.Compaction(step("long", compact.EventError, "summarizer"))
+	}
+	s.Compaction(step("on request", compact.EventStart, ""))
+	s.Compaction(step("on request", compact.EventError, "summarizer"))
+
+	assert.Equal(t, []string{"known"}, ids(s.overview("")))
+	assert.Equal(t, "kept", s.detail("known").Text.Summary)
+	assert.Equal(t, http.StatusNotFound, s.open(http.MethodGet, "/api/conversation?scope=s&id=long").status)
+}
+
+func TestTheLeastRecentlyActiveConversationGoes(t *testing.T) {
+	s := serve(t, New(Options{}))
+	requests := crowd(s.Admin)
+	oldest, second := requests[0].Chat.Conversation, requests[1].Chat.Conversation
+	s.Request(requests[0])
+	s.Request(chat("New", 1, 1))
+
+	view := s.overview("")
+	assert.Equal(t, maxConversations, view.Held)
+	assert.Len(t, view.Rows, maxRows)
+	assert.True(t, view.More)
+	assert.Equal(t, []string{"New", oldest}, ids(view)[:2])
+	assert.Empty(t, s.overview(second).Rows)
+}
+
+func TestTheFilterMatchesIDOrModelInAnyCase(t *testing.T) {
+	s := serve(t, New(Options{}))
+	switched := chat("Beta", 1, 1)
+	s.Request(chat("Alpha", 1, 1))
+	s.Request(switched)
+	switched.Chat.Model = "Large"
+	s.Request(switched)
+
+	assert.Equal(t, []string{"Alpha"}, ids(s.overview("aLP")))
+	assert.Equal(t, []string{"Beta"}, ids(s.overview("large")))
+	assert.Equal(t, []string{"Alpha"}, ids(s.overview("small")))
+}
+
+func TestTheLatestTurnsAreKeptInOrder(t *testing.T) {
+	s := serve(t, New(Options{}))
+	for _, total := range []int{1, maxTurns, maxTurns + 1, 2*maxTurns + 7} {
+		id := fmt.Sprint(total)
+		for i := range total {
+			s.Request(chat(id, i, i))
+		}
+		turns := s.detail(id).Turns
+		require.Len(t, turns, min(total, maxTurns))
+		for i, turn := range turns {
+			require.EqualValues(t, total-len(turns)+i, turn.Sent)
+		}
+	}
+}
+
+func TestACompactionBetweenRequestsMarksOnlyTheNextTurn(t *testing.T) {
+	s := serve(t, New(Options{}))
+	s.Request(chat("a", 1, 1))
+	s.Compaction(step("a", compact.EventDone, ""))
+	s.Request(summarized("a", "summary"))
+	s.Request(summarized("a", "summary"))
+
+	turns := s.detail("a").Turns
+	assert.Equal(t, []bool{false, true, false}, []bool{turns[0].Compacted, turns[1].Compacted, turns[2].Compacted})
+}
+
+func TestASummaryRunsUntilItsOwnEnd(t *testing.T) {
+	s := serve(t, New(Options{}))
+	for _, test := range []struct {
+		kind    compact.EventKind
+		reason  string
+		running bool
+	}{
+		{compact.EventDrafted, "", false},
+		{compact.EventError, "summarizer", false},
+		{compact.EventSkipped, "aborted", false},
+		{compact.EventSkipped, compact.SkipRunning, true},
+		{compact.EventError, "store", true},
+		{compact.EventDone, "", true},
+	} {
+		id := string(test.kind) + test.reason
+		s.Request(chat(id, 1, 1))
+		s.Compaction(step(id, compact.EventStart, ""))
+		s.Compaction(step(id, test.kind, test.reason))
+		assert.Equal(t, test.running, s.detail(id).Running, id)
+	}
+}
+
+func TestTheOldestTextGoesFirstAndItsConversationStays(t *testing.T) {
+	s := serve(t, New(Options{}))
+	half := strings.Repeat("x", maxTextBytes/2)
+	s.Request(summarized("a", half))
+	s.Request(summarized("b", half))
+	s.Request(summarized("a", half))
+	s.Request(summarized("c", "short"))
+
+	evicted := s.detail("b")
+	assert.True(t, evicted.TextEvicted)
+	assert.Empty(t, evicted.Text)
+	assert.Len(t, evicted.Turns, 1)
+	assert.Equal(t, "short", s.detail("c").Text.Summary)
+
+	s.Request(summarized("b", "back"))
+	assert.False(t, s.detail("b").TextEvicted)
+}
+
+func TestBoundsHoldUnderConcurrentRandomEvents(t *testing.T) {
+	a := New(Options{})
+	long := strings.Repeat("x", maxTextBytes+1)
+	kinds := []compact.EventKind{compact.EventStart, compact.EventDone, compact.EventDrafted, compact.EventError}
+	var group sync.WaitGroup
+	for seed := range uint64(4) {
+		group.Go(func() {
+			random := rand.New(rand.NewPCG(seed, 1))
+			for range 5000 {
+				id := long[:random.IntN(2*maxNameBytes)]
+				switch random.IntN(5) {
+				case 0:
+					a.Request(failed(id, http.StatusUnauthorized))
+				case 1:
+					a.Compaction(step(id, kinds[random.IntN(len(kinds))], "summarizer"))
+				case 2:
+					a.ledger.detail(keyOf("s", id))
+				default:
+					a.Request(summarized(id, long[:len(long)>>random.IntN(30)]))
+				}
+			}
+		})
+	}
+	group.Wait()
+
+	held := 0
+	for _, c := range a.ledger.conversations {
+		held += c.text.size()
+		assert.LessOrEqual(t, len(c.key.id), maxNameBytes)
+		assert.LessOrEqual(t, len(c.turns), maxTurns)
+		assert.LessOrEqual(t, len(c.steps), maxSteps)
+	}
+	assert.Equal(t, held, a.ledger.textBytes)
+	assert.LessOrEqual(t, held, maxTextBytes)
+	assert.Len(t, a.ledger.conversations, a.ledger.recent.Len())
+}

@@ -1,0 +1,108 @@
+/** @import {Detail, Gauge, Step} from "./api.js" */
+import { abort } from "./api.js";
+import { showChart } from "./chart.js";
+import { fill, find, instantiate, setText } from "./dom.js";
+import { dotted, exact, plural, saved } from "./format.js";
+import { share, showGauge } from "./gauge.js";
+
+const article = find("#conversation");
+const abortResult = find("#abort-result");
+let shownRef = "";
+let wasRunning = false;
+
+/** @param {string} ref empty if none is chosen @param {Detail | undefined} conversation */
+export function showConversation(ref, conversation) {
+  if (ref !== shownRef) reset();
+  shownRef = ref;
+  article.hidden = !conversation;
+  find("#missing").hidden = !ref || Boolean(conversation);
+  if (!conversation) return;
+
+  const { id, scope, model, status, gauge, totals } = conversation;
+  fill(article, {
+    id,
+    about: dotted(
+      model,
+      scope && `scope ${scope.slice(0, 8)}`,
+      plural(totals.requests, "turn"),
+      plural(totals.compactions, "compaction"),
+      `${saved(totals)} tokens saved, net`,
+      status >= 400 && `latest reply: status ${status}`,
+    ),
+    fill: totals.requests ? describeFill(gauge) : "Its first reply has not ended yet.",
+    level: gauge.usable ? share(gauge) : "",
+  });
+  showGauge(find(".fill", article), gauge);
+  showRunning(conversation.running);
+  showChart(conversation);
+  showAddedText(conversation);
+  showSteps(conversation.steps ?? []);
+}
+
+/** Drops what belonged to the previous conversation, above all a selection, which would hold its text in place. */
+function reset() {
+  if (getSelection()?.containsNode(article, true)) getSelection()?.removeAllRanges();
+  for (const block of article.querySelectorAll("pre")) block.scrollTop = 0;
+  setText(abortResult, "");
+}
+
+/** @param {Gauge} gauge @returns {string} */
+function describeFill({ tokens, usable, window }) {
+  if (!usable) return `${exact(tokens)} tokens. The window is unknown; set it under “models” in the config.`;
+  return `${exact(tokens)} of ${exact(usable)} usable tokens${window > usable ? `, in a window of ${exact(window)}` : ""}`;
+}
+
+/** @param {boolean} running */
+function showRunning(running) {
+  if (running && !wasRunning) setText(abortResult, "");
+  if (!running && document.activeElement === find("#abort")) find("#panel").focus({ preventScroll: true });
+  find("#running").hidden = !running;
+  wasRunning = running;
+}
+
+/** @param {Detail} conversation */
+function showAddedText({ text, textEvicted }) {
+  const none = Object.values(text).some(Boolean) ? "" : "Nothing: the latest request went out with its whole history.";
+  fill(article, {
+    ...text,
+    textNote: textEvicted ? "The dashboard let this text go to bound its memory. The model still gets it." : none,
+  });
+  for (const block of article.querySelectorAll("details")) block.hidden = !find("pre", block).textContent;
+}
+
+/** @param {Step[]} steps oldest first */
+function showSteps(steps) {
+  const list = find("#steps");
+  find("#activity").hidden = steps.length === 0;
+  while (list.children.length > steps.length) list.lastElementChild?.remove();
+  steps.toReversed().forEach((step, index) => {
+    const item = list.children[index] ?? list.appendChild(instantiate("#step"));
+    item.className = step.kind;
+    fill(item, { time: new Date(step.time).toLocaleTimeString([], { hourCycle: "h23" }), what: describeStep(step) });
+  });
+}
+
+/** @param {Step} step @returns {string} */
+function describeStep({ kind, trigger, reason, error, kept = 0, dropped = 0, tokens_before = 0, tokens_after = 0, fallback }) {
+  const cause = trigger ? ` ${trigger === "request" ? "on" : "at"} ${trigger}` : "";
+  return {
+    start: `Began a summary${cause}`,
+    drafted: "Summary ready",
+    done: dotted(
+      `Compacted${cause}`,
+      `${exact(tokens_before)} → ${exact(tokens_after)} tokens`,
+      `${plural(dropped, "message")} dropped, ${exact(kept)} kept`,
+      fallback && "excerpts stood in for the summary",
+    ),
+    skipped: `Skipped: ${reason}`,
+    error: dotted(`The ${reason} failed`, error),
+  }[kind];
+}
+
+find("#abort").addEventListener("click", async () => {
+  try {
+    setText(abortResult, (await abort(shownRef)) ? "Aborted." : "There was nothing left to abort.");
+  } catch {
+    setText(abortResult, "The proxy did not confirm the abort. Try again.");
+  }
+});
