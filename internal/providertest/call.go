@@ -27,7 +27,7 @@ func (c *Call) isCompletion() bool {
 
 // IsSummary reports whether the call asks for a summary of a delimited transcript.
 func (c *Call) IsSummary() bool {
-	return len(c.Messages) == 1 && strings.Contains(c.Messages[0].Content, "</transcript")
+	return len(c.Messages) == 1 && strings.Contains(c.Messages[0].Content, "</abridge-transcript>")
 }
 
 // IsChat reports whether the call asks for any other completion.
