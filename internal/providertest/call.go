@@ -19,6 +19,7 @@ type Call struct {
 	Request
 	Tokens    int // of the prompt, after any truncation
 	Truncated bool
+	Fault     error // why the request is not valid, if it is not
 }
 
 func (c *Call) isCompletion() bool {

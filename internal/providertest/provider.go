@@ -4,6 +4,7 @@ package providertest
 
 import (
 	"cmp"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -33,8 +34,10 @@ type Options struct {
 	Truncate bool
 	// Record keeps every call for Calls, Chats and Summaries.
 	Record bool
-	// TLS serves HTTPS and HTTP/2 with httptest's certificate.
-	TLS bool
+	// Certificate, unless nil, is served over HTTPS and HTTP/2.
+	Certificate *tls.Certificate
+	// Raw, unless nil, answers every request in the Provider's place, with its body unread.
+	Raw http.HandlerFunc
 	// Intercept sees every call first, on any goroutine, and reports whether it has answered it.
 	Intercept func(w http.ResponseWriter, c *Call) bool
 }
@@ -53,7 +56,11 @@ type Provider struct {
 func Start(t testing.TB, o Options) *Provider {
 	p := &Provider{options: o}
 	p.Server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
-	if p.EnableHTTP2 = o.TLS; o.TLS {
+	if o.Raw != nil {
+		p.Config.Handler = o.Raw
+	}
+	if o.Certificate != nil {
+		p.EnableHTTP2, p.TLS = true, &tls.Config{Certificates: []tls.Certificate{*o.Certificate}}
 		p.StartTLS()
 	} else {
 		p.Start()
@@ -85,9 +92,8 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	c := &Call{HTTP: r, Body: body}
-	var fault error
 	if c.isCompletion() {
-		fault = c.parse()
+		c.Fault = c.parse()
 		p.count(c)
 	}
 	if p.options.Record {
@@ -99,8 +105,8 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	case p.options.Intercept != nil && p.options.Intercept(w, c):
 	case !c.isCompletion():
 		Refuse(w, http.StatusNotFound, "no such path")
-	case fault != nil:
-		Refuse(w, http.StatusBadRequest, fault.Error())
+	case c.Fault != nil:
+		Refuse(w, http.StatusBadRequest, c.Fault.Error())
 	case window > 0 && !p.options.Truncate && c.Tokens+c.OutputCap() > window:
 		Refuse(w, http.StatusBadRequest, c.Overflow(window))
 	case c.IsSummary():
