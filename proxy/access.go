@@ -75,11 +75,9 @@ func (x *exchange) presentsClientKey() bool {
 // What goes into it is part of the stored format.
 func (x *exchange) scope() compact.Scope {
 	parts := make([]string, 0, 8)
-	for _, names := range [][]string{credentialHeaders, x.ScopeHeaders} {
-		for _, name := range names {
-			for _, value := range x.header[name] {
-				parts = append(parts, name, value)
-			}
+	for _, name := range x.scopedBy {
+		for _, value := range x.header[name] {
+			parts = append(parts, name, value)
 		}
 	}
 	if strings.Contains(x.query, "key=") {
@@ -99,7 +97,7 @@ var inferencePaths = []string{
 // isInference reports whether a call, by its path below the upstream's URL, only
 // runs a model. Reading stored completions or deleting a model does not.
 func isInference(method, path string) bool {
-	if _, deployed, ok := strings.Cut(path, deploymentsPath); ok {
+	if deployed, ok := strings.CutPrefix(strings.TrimPrefix(path, "/openai"), deploymentsPath); ok {
 		_, below, _ := strings.Cut(deployed, "/")
 		path = "/" + below
 	}

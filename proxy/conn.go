@@ -1,13 +1,17 @@
 package proxy
 
 import (
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
+
+	"go.uber.org/zap"
 )
 
 const (
@@ -15,7 +19,8 @@ const (
 	watchDelay = 20 * time.Millisecond
 	// lingerTime lets a client finish sending a body that was refused. Closing
 	// on unread bytes would reset the connection before it has read why.
-	lingerTime = 5 * time.Second
+	lingerTime  = 5 * time.Second
+	acceptPause = 250 * time.Millisecond
 )
 
 type clientListener struct {
@@ -23,12 +28,18 @@ type clientListener struct {
 	server *Server
 }
 
+// Accept waits out a shortage of file descriptors, at which fasthttp would stop for good.
 func (l clientListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
+	for errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		l.server.log.Warn("cannot accept a connection; raise the limit on open files", zap.Error(err))
+		time.Sleep(acceptPause)
+		conn, err = l.Listener.Accept()
+	}
 	if err != nil {
 		return nil, err
 	}
-	c := &clientConn{Conn: conn, server: l.server}
+	c := &clientConn{Conn: conn, server: l.server, closed: make(chan struct{})}
 	l.server.conns.Store(c, nil)
 	return c, nil
 }
@@ -39,14 +50,17 @@ type clientConn struct {
 	net.Conn
 	server  *Server
 	lingers atomic.Bool
+	tunnel  io.Closer // the upstream's end of a WebSocket, or nil
+	closed  chan struct{}
 
 	early     []byte    // read by the watcher, from the client's next request
 	renewedAt time.Time // the write deadline
 
-	mu      sync.Mutex
-	timer   *time.Timer
-	onLeave func(error)   // nil unless watching
-	reading chan struct{} // open while the watcher reads
+	mu       sync.Mutex
+	timer    *time.Timer
+	onLeave  func(error) // nil between exchanges
+	watching bool
+	reading  chan struct{} // open while the watcher reads
 }
 
 func (c *clientConn) Read(p []byte) (int, error) {
@@ -73,13 +87,26 @@ func (c *clientConn) Close() error {
 			_, _ = io.Copy(io.Discard, c.Conn)
 		}
 	}
-	c.server.conns.Delete(c)
+	if _, open := c.server.conns.LoadAndDelete(c); open {
+		defer close(c.closed)
+	}
+	if c.tunnel != nil {
+		_ = c.tunnel.Close()
+	}
 	return c.Conn.Close()
 }
 
-// cut ends the connection and whatever it waits for.
+// cut resets the connection, so that no client takes its end for a reply's, and
+// ends whatever it waits for.
 func (c *clientConn) cut() {
-	_ = c.Conn.Close()
+	raw := c.Conn
+	if secure, ok := raw.(*tls.Conn); ok {
+		raw = secure.NetConn()
+	}
+	if tcp, ok := raw.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // it fails only if closed
+	}
+	_ = raw.Close()
 	c.leave()
 }
 
@@ -91,12 +118,19 @@ func (c *clientConn) leave() {
 	}
 }
 
-// watch calls onLeave if the client goes away before unwatch. The request must
-// have been read to its end.
-func (c *clientConn) watch(onLeave func(error)) {
+// begin has onLeave called if the connection is cut before end.
+func (c *clientConn) begin(onLeave func(error)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.onLeave = onLeave
+}
+
+// watch has onLeave called if the client goes away, too. The request must have
+// been read to its end.
+func (c *clientConn) watch() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.watching = true
 	if c.timer == nil {
 		c.timer = time.AfterFunc(watchDelay, c.awaitLeaving)
 	} else {
@@ -106,7 +140,7 @@ func (c *clientConn) watch(onLeave func(error)) {
 
 func (c *clientConn) awaitLeaving() {
 	c.mu.Lock()
-	if c.onLeave == nil || c.reading != nil {
+	if !c.watching || c.reading != nil {
 		c.mu.Unlock()
 		return
 	}
@@ -124,10 +158,10 @@ func (c *clientConn) awaitLeaving() {
 	}
 }
 
-func (c *clientConn) unwatch() {
+func (c *clientConn) end() {
 	c.mu.Lock()
 	reading := c.reading
-	c.onLeave, c.reading = nil, nil
+	c.onLeave, c.watching, c.reading = nil, false, nil
 	if c.timer != nil {
 		c.timer.Stop()
 	}

@@ -64,16 +64,16 @@ type destination struct {
 	foreign bool
 
 	finder *provider.Finder
-	// takesUsageOption is, by model, whether stream_options was accepted or refused.
-	takesUsageOption *lru.Cache[string, bool]
+	// optionRefusedUntil has the models that were sent stream_options, with zero for those that took it.
+	optionRefusedUntil *lru.Cache[string, time.Time]
 }
 
 func newDestinations(cfg *config.Config, client *http.Client) (upstream, summaries *destination) {
 	build := func(u config.Upstream, foreign bool) *destination {
-		models, _ := lru.New[string, bool](1024) // fails only for a size below one
+		models, _ := lru.New[string, time.Time](1024) // fails only for a size below one
 		return &destination{
 			base: u.URL, key: u.APIKey, headers: u.Headers, holdsKey: (&config.Config{Upstream: u}).HoldsKey(), foreign: foreign,
-			finder: provider.NewFinder(u.URL, client), takesUsageOption: models,
+			finder: provider.NewFinder(u.URL, client), optionRefusedUntil: models,
 		}
 	}
 	upstream = build(cfg.Upstream, false)
@@ -101,7 +101,7 @@ func (d *destination) locate(method, path string) (full, below string) {
 	}
 	switch {
 	case root != "" && strings.HasPrefix(path, root+"/"):
-		return path, path
+		return path, path[len(root):]
 	case isInference(method, path) && !strings.Contains(path, deploymentsPath):
 		return base + path, path
 	}
@@ -132,13 +132,15 @@ func (d *destination) request(method, path, query string, header http.Header, le
 	}
 	if d.key != "" {
 		dropCredentials(header)
-		header[keyHeader] = []string{key}
 	}
-	if password, _ := d.base.User.Password(); d.base.User != nil && header.Get("Authorization") != key {
+	if password, _ := d.base.User.Password(); d.base.User != nil {
 		r.SetBasicAuth(d.base.User.Username(), password)
 	}
 	for name, value := range d.headers {
 		header[name] = []string{value}
+	}
+	if d.key != "" {
+		header[keyHeader] = []string{key}
 	}
 	r.Host = d.headers["Host"]
 	return r

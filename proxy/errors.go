@@ -8,8 +8,11 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"abridge/internal/events"
 )
 
 // statusClientLeft is nginx's status for a request that nobody waited out.
@@ -76,17 +79,17 @@ func writeJSON[T any](client *fasthttp.RequestCtx, status int, answer T) {
 }
 
 // refuseUnreadable answers a request that did not get as far as a handler.
-func refuseUnreadable(client *fasthttp.RequestCtx, err error) {
-	var small *fasthttp.ErrSmallBuffer
-	var network net.Error
-	switch {
-	case errors.As(err, &small):
-		fail(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large", "the headers are larger than %d KB", maxHeaders>>10).write(client)
-	case errors.As(err, &network) && network.Timeout():
+func (s *Server) refuseUnreadable(client *fasthttp.RequestCtx, err error) {
+	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
+		// Not reported, as it may be a connection that was opened ahead of need.
 		fail(http.StatusRequestTimeout, "request_timeout", "the request did not arrive within limits.header_timeout").write(client)
 		return
-	default:
-		fail(http.StatusBadRequest, "bad_request", "the request is not valid HTTP").write(client)
 	}
+	refusal := fail(http.StatusBadRequest, "bad_request", "the request is not valid HTTP")
+	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
+		refusal = fail(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large", "the headers are larger than %d KB", maxHeaders>>10)
+	}
+	refusal.write(client)
 	client.Conn().(*clientConn).lingers.Store(true)
+	s.sink.Request(&events.Request{Time: time.Now(), Status: refusal.status, Error: refusal.message})
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -30,7 +31,7 @@ type exchange struct {
 	method      string
 	path, query string      // as sent, escapes and all
 	header      http.Header // the client's, less those of the connection
-	bodyRead    bool
+	bodyRead    atomic.Bool
 
 	event    events.Request
 	cleanUp  func() // may be nil
@@ -43,13 +44,14 @@ func (s *Server) newExchange(client *fasthttp.RequestCtx) *exchange {
 	x.ctx, x.cancel = context.WithCancelCause(context.Background())
 	x.event.Time = client.Time()
 	length := client.Request.Header.ContentLength()
-	x.bodyRead = length == 0 || length == -2
+	x.bodyRead.Store(length == 0 || length == -2)
+	x.conn.begin(x.cancel)
 	return x
 }
 
 func (x *exchange) serve() {
 	err := x.recovering(x.route)
-	if !x.bodyRead {
+	if !x.bodyRead.Load() {
 		x.client.SetConnectionClose()
 		x.conn.lingers.Store(true)
 	}
@@ -80,13 +82,13 @@ func (x *exchange) end(err error) {
 		return
 	}
 	x.ended = true
-	x.conn.unwatch()
-	if x.silence != nil {
-		x.silence.Stop()
-	}
 	x.cancel(nil)
 	if x.cleanUp != nil {
-		x.cleanUp()
+		_ = x.recovering(func() error { x.cleanUp(); return nil }) // it is logged, and the reply stands
+	}
+	x.conn.end()
+	if x.silence != nil {
+		x.silence.Stop()
 	}
 	switch {
 	case errors.Is(err, errClientLeft):

@@ -18,6 +18,10 @@ func ofConnection(name string) bool {
 	return false
 }
 
+// idempotencyKeys travel in lower case, where the transport does not see them.
+// It would repeat a POST that has one.
+var idempotencyKeys = []struct{ canonical, lower string }{{"Idempotency-Key", "idempotency-key"}, {"X-Idempotency-Key", "x-idempotency-key"}}
+
 func readHeader(from *fasthttp.RequestHeader) http.Header {
 	header := make(http.Header, 8)
 	for name, value := range from.All() {
@@ -27,6 +31,12 @@ func readHeader(from *fasthttp.RequestHeader) http.Header {
 		}
 	}
 	dropNamedByConnection(header, string(from.Peek("Connection")))
+	for _, key := range idempotencyKeys {
+		if values, ok := header[key.canonical]; ok {
+			delete(header, key.canonical)
+			header[key.lower] = values
+		}
+	}
 	return header
 }
 
@@ -49,6 +59,9 @@ func (x *exchange) copyHead(reply *http.Response) {
 			continue
 		}
 		for _, value := range values {
+			if name == "Location" && reply.Request.URL.RawQuery != x.query {
+				value, _, _ = strings.Cut(value, "?") // a redirect repeats the query that we added, which may hold a key
+			}
 			to.Add(name, value)
 		}
 	}

@@ -14,8 +14,9 @@ type heardReader struct {
 
 func (r heardReader) Read(p []byte) (int, error) {
 	n, err := r.from.Read(p)
-	r.x.heard()
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err == nil {
+		r.x.heard()
+	} else if !errors.Is(err, io.EOF) {
 		err = upstreamFailure(r.x.ctx, err)
 	}
 	return n, err
@@ -34,8 +35,15 @@ func (r *plainReply) WriteTo(w io.Writer) (int64, error) {
 // has returned. An error from it breaks the connection, so a cut reply never looks whole.
 func (x *exchange) relay(body io.WriterTo, reply *http.Response) {
 	x.handedOn = true
-	x.client.Response.ImmediateHeaderFlush = reply.ContentLength < 0 && x.event.Chat == nil
-	x.client.SetBodyStream(&relayed{x, body, reply.Body}, int(reply.ContentLength))
+	r, response := &relayed{x: x, body: body, upstream: reply.Body}, &x.client.Response
+	r.unframed = reply.ContentLength < 0 && !x.client.Request.Header.IsHTTP11()
+	response.ImmediateHeaderFlush = r.unframed || reply.ContentLength < 0 && x.event.Chat == nil
+	response.SetBodyStream(r, int(reply.ContentLength))
+	if r.unframed {
+		response.Header.SetContentLength(0)
+		response.Header.Del("Content-Length")
+		response.SetConnectionClose()
+	}
 }
 
 // relayed implements fasthttp.BodyWriterTo and fasthttp.ReadCloserWithError.
@@ -43,6 +51,9 @@ type relayed struct {
 	x        *exchange
 	body     io.WriterTo
 	upstream io.Closer
+	// unframed is set for an HTTP/1.0 client, whose body ends with the connection.
+	// fasthttp would send it chunks, so it is told of an empty body and bypassed.
+	unframed bool
 }
 
 func (r *relayed) SupportsBodyWriteTo() bool { return true }
@@ -52,7 +63,11 @@ func (r *relayed) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
 
 func (r *relayed) WriteTo(w io.Writer) (n int64, err error) {
 	err = r.x.recovering(func() error {
-		n, err = r.body.WriteTo(w)
+		if !r.unframed {
+			n, err = r.body.WriteTo(w)
+		} else if _, err = r.body.WriteTo(r.x.conn); err != nil {
+			r.x.conn.cut()
+		}
 		return err
 	})
 	return n, err

@@ -29,7 +29,7 @@ func (c *chat) readReply(response *http.Response) (*reply, error) {
 	body := heardReader{c.exchange, response.Body}
 	var err error
 	switch r.from, err = decoder(r.Header.Get("Content-Encoding"), body); {
-	case errors.Is(err, errUnknownEncoding):
+	case errors.Is(err, errUnknownEncoding), errors.Is(err, io.EOF): // as it is, or empty
 		r.from, err = io.NopCloser(body), nil
 	case err != nil:
 		r.from = io.NopCloser(body)

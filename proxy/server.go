@@ -3,6 +3,7 @@
 package proxy
 
 import (
+	"bytes"
 	"context"
 	"net"
 	"net/http"
@@ -43,7 +44,7 @@ func New(cfg *config.Config, store compact.Store, sink events.Sink, log *zap.Log
 	s.engine = compact.New(compact.Options{Store: store, TTL: cfg.Store.TTL, MaxSummaries: cfg.Limits.MaxSummaries, Report: sink.Compaction})
 	s.http = &fasthttp.Server{
 		Handler:        s.handle,
-		ErrorHandler:   refuseUnreadable,
+		ErrorHandler:   s.refuseUnreadable,
 		ReadBufferSize: maxHeaders,
 		ReadTimeout:    cfg.Limits.HeaderTimeout,
 		IdleTimeout:    cfg.Limits.IdleTimeout,
@@ -83,10 +84,17 @@ func (s *Server) Serve(listener net.Listener) error { return s.http.Serve(client
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.draining.Store(true)
 	err := s.http.ShutdownWithContext(ctx)
-	s.conns.Range(func(conn, _ any) bool {
+	for conn := range s.conns.Range { // fasthttp does not wait for WebSockets
+		select {
+		case <-conn.(*clientConn).closed:
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	for conn := range s.conns.Range {
 		conn.(*clientConn).cut()
-		return true
-	})
+		<-conn.(*clientConn).closed // until then its exchange uses the engine, and reports
+	}
 	s.engine.Close()
 	s.settings.Load().close()
 	return err
@@ -96,7 +104,8 @@ func (s *Server) Shutdown(ctx context.Context) error {
 func (s *Server) Abort(scope, conversation string) bool { return s.engine.Abort(scope, conversation) }
 
 func (s *Server) handle(client *fasthttp.RequestCtx) {
-	switch string(client.Request.Header.RequestURI()) {
+	path, _, _ := bytes.Cut(client.Request.Header.RequestURI(), []byte("?"))
+	switch string(path) {
 	case "/healthz":
 		client.SuccessString("text/plain", "ok\n")
 	case "/readyz":

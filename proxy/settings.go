@@ -3,6 +3,7 @@ package proxy
 import (
 	"crypto/sha256"
 	"net/http"
+	"slices"
 
 	"abridge/compact"
 	"abridge/internal/config"
@@ -17,6 +18,8 @@ type settings struct {
 	upstream   *destination
 	summaries  *destination // upstream, unless summary.url or its key is set
 	clientKeys [][sha256.Size]byte
+	// scopedBy are the headers that make a scope, in canonical form.
+	scopedBy []string
 	// localOnly guards a configured key that no client key does.
 	localOnly bool
 }
@@ -30,6 +33,9 @@ func newSettings(cfg *config.Config) (*settings, error) {
 	s.upstream, s.summaries = newDestinations(cfg, client)
 	for _, key := range cfg.ClientKeys {
 		s.clientKeys = append(s.clientKeys, sha256.Sum256([]byte(key)))
+	}
+	for _, name := range slices.Concat(credentialHeaders, cfg.ScopeHeaders) {
+		s.scopedBy = append(s.scopedBy, http.CanonicalHeaderKey(name))
 	}
 	if cfg.Hooks.Before != nil {
 		s.policy.Selector = hook{client, cfg.Hooks.Before, cfg.Hooks.Timeout}.selectCut

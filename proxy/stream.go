@@ -82,7 +82,7 @@ func (s *stream) open() error {
 
 // opensWith reports whether an event is more than a preamble, and notes it if so.
 func (s *stream) opensWith(data []byte) bool {
-	if s.failed = mayBeError(data) && provider.IsError(data); !s.failed && isPreamble(data) {
+	if s.failed = provider.IsError(data); !s.failed && isPreamble(data) {
 		return false
 	}
 	s.first = data
@@ -103,7 +103,10 @@ func isPreamble(data []byte) bool {
 	return empty
 }
 
+// These spare most events a parse.
 func mayBeError(data []byte) bool { return bytes.Contains(data, []byte(`error"`)) }
+func mayBeUsage(data []byte) bool { return bytes.Contains(data, []byte(`_tokens"`)) }
+func mayBeDone(data []byte) bool  { return bytes.Contains(data, []byte("[DONE]")) }
 
 // dataOf returns a line's data. Some servers send an error as a field of its own, or bare.
 func dataOf(line []byte) []byte {
@@ -169,18 +172,13 @@ func (s *stream) sift() (ready []byte, taken int) {
 		s.midLine = false
 	}
 	ready = s.bytes[:end]
-	if lines := s.bytes[start:end]; s.hideBlank || bytes.Contains(lines, []byte("prompt_tokens")) || mayBeError(lines) {
+	if lines := s.bytes[start:end]; s.hideBlank || mayBeUsage(lines) || mayBeError(lines) || mayBeDone(lines) {
 		ready = s.bytes[:start]
 		for line := range bytes.Lines(lines) {
 			if s.passes(line) {
 				ready = append(ready, line...)
 			}
 		}
-	}
-	// A client may act on [DONE] before the body ends, so the turn is over by then.
-	if bytes.HasSuffix(bytes.TrimSpace(ready), []byte("[DONE]")) && !s.done {
-		s.done = true
-		s.finishTurn()
 	}
 	if len(s.bytes)-end > maxLine {
 		s.midLine, s.hideBlank = true, false
@@ -198,12 +196,15 @@ func (s *stream) passes(line []byte) bool {
 	switch c := s.chat; {
 	case len(data) == 0:
 		return !afterHidden || len(bytes.TrimSpace(line)) > 0
+	case string(data) == "[DONE]":
+		s.done = true
+		s.finishTurn() // a client may act on it before the body ends
 	case mayBeError(data) && provider.IsError(data):
 		if !s.failed && !c.finished { // too late for this request, but not for the next
 			s.failed = true
 			c.learnRefusal(s.StatusCode, data)
 		}
-	case bytes.Contains(data, []byte(`"prompt_tokens"`)):
+	case mayBeUsage(data):
 		if usage, ok := provider.ReadUsage(data); ok {
 			c.report.Usage = usage // some repeat it on every event; the last holds
 		}

@@ -32,7 +32,7 @@ func (s *settings) summaryRoute(chat route) route {
 	if !to.foreign {
 		header = chat.call.Header.Clone()
 	}
-	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key", "X-Request-Id", "Accept"} {
+	for _, name := range []string{"idempotency-key", "x-idempotency-key", "X-Request-Id", "Accept"} {
 		delete(header, name)
 	}
 	header["Content-Type"], header["Accept-Encoding"] = []string{"application/json"}, identity
@@ -94,7 +94,7 @@ func (s *summarizer) Summarize(ctx context.Context, prompt string) (summary stri
 	if err == nil && !counted {
 		usage = tokens.Usage{Prompt: tokens.Estimate(prompt), Completion: tokens.Estimate(summary)}
 	}
-	if err == nil && !to.foreign {
+	if err == nil && !to.foreign && s.Summary.APIKey == "" { // the chat's own key was taken
 		s.server.engine.Accept(s.scope)
 	}
 	s.server.sink.SummaryCall(&events.SummaryCall{

@@ -1,0 +1,91 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"abridge/compact"
+	"abridge/internal/events"
+	"abridge/tokens"
+)
+
+// scan reads the request, and settles where it goes and under what policy.
+func (x *exchange) scan() (*chat, error) {
+	mode, ok := modes[strings.ToLower(x.header.Get("X-Compaction"))]
+	if !ok {
+		return nil, fail(http.StatusBadRequest, "bad_header", "X-Compaction must be off or force")
+	}
+	scope := x.scope()
+	history, body, err := x.readChat(scope)
+	if err != nil {
+		return nil, err
+	}
+	if x.upstream.key != "" || len(x.clientKeys) > 0 { // it is not for the upstream to judge this caller
+		x.engine.Accept(scope)
+	}
+	c := &chat{exchange: x, body: body}
+	x.cleanUp = c.releaseBody
+	c.request = compact.Request{History: history, Policy: x.policy, Mode: mode, Conversation: x.conversation(history)}
+	c.report = events.Chat{Conversation: c.request.Conversation, Scope: scope.String(), Streamed: history.Field("stream").Bool()}
+
+	c.chooseRoute()
+	c.report.Model = history.Model()
+	c.request.Window = x.window(x.ctx, c.route, history.Model(), history.Weight())
+	if x.Summary.Mode != "extractive" {
+		c.request.Summarizer = &summarizer{x.Server, x.settings, c.route, history.Model(), scope, c.request.Conversation}
+	}
+	if options := history.Field("stream_options"); c.report.Streamed && !options.Get("include_usage").Bool() {
+		if until, _ := c.route.optionRefusedUntil.Get(history.Model()); until.IsZero() || time.Now().After(until) {
+			c.usageOption = `{"include_usage":true}`
+			if options.IsObject() {
+				c.usageOption, _ = sjson.Set(options.Raw, "include_usage", true) // the path is constant
+			}
+		}
+	}
+	return c, nil
+}
+
+var modes = map[string]compact.Mode{"": compact.ModeAuto, "auto": compact.ModeAuto, "off": compact.ModeOff, "force": compact.ModeForce}
+
+// chooseRoute sends the request to the upstream, or where summaries go if it asks for one.
+func (c *chat) chooseRoute() {
+	history := c.request.History
+	delete(c.header, "X-Compaction")
+	c.header["Accept-Encoding"] = identity // the reply is read here
+	path := c.upstream.base.EscapedPath() + chatPath
+	if c.path != compactPath {
+		path, _ = c.upstream.locate(c.method, c.path)
+	}
+	c.route = route{c.upstream, c.upstream.request(http.MethodPost, path, c.query, c.header, true)}
+	if name := deployment(path); name != "" {
+		history.SetModel(cmp.Or(history.Model(), name))
+	}
+
+	meta := history.Field("_meta")
+	if meta.Exists() && !c.Summary.ForwardMeta {
+		c.edits = append(c.edits, compact.Edit{Name: "_meta"})
+	}
+	if meta.Get("compaction").Bool() {
+		c.route = c.summaryRoute(c.route)
+		if model := c.Summary.Model; model != "" {
+			history.SetModel(model)
+			c.edits = append(c.edits, compact.Edit{Name: "model", Value: string(gjson.AppendJSONString(nil, model))})
+		}
+	}
+}
+
+var identity = []string{"identity"}
+
+// window is the model's: as configured, or else as the provider or the catalogue has it.
+func (s *settings) window(ctx context.Context, r route, model string, size int) tokens.Window {
+	if window, ok := s.Window(model); ok {
+		return window
+	}
+	return r.finder.Window(ctx, model, size, r.credentials)
+}

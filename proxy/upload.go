@@ -1,0 +1,70 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+)
+
+// clientBody reads a request's body. At its end it starts to watch for the client leaving.
+type clientBody struct {
+	*exchange
+	from io.Reader
+	left int // negative if unknown
+}
+
+func (x *exchange) clientBody() *clientBody {
+	return &clientBody{x, x.client.RequestBodyStream(), x.client.Request.Header.ContentLength()}
+}
+
+func (b *clientBody) Read(p []byte) (int, error) {
+	if b.bodyRead.Load() {
+		return 0, io.EOF
+	}
+	_ = b.conn.SetReadDeadline(time.Now().Add(b.Limits.IdleTimeout)) // Read reports a closed connection
+	n, err := b.from.Read(p)
+	switch b.left -= n; {
+	case b.left == 0 || b.left < 0 && errors.Is(err, io.EOF):
+		b.conn.watch()
+		b.bodyRead.Store(true)
+		err = io.EOF
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		err = fail(http.StatusRequestTimeout, "request_timeout", "the body stalled for longer than limits.idle_timeout")
+	case err != nil: // fasthttp ends a body that is short of its length with a plain EOF
+		err = fail(http.StatusBadRequest, "bad_request", "the body broke off")
+	}
+	return n, err
+}
+
+// upload is a client's body on its way upstream, which may go on while the reply
+// comes. The transport reads it on a goroutine of its own, which must not touch
+// fasthttp's buffers once the exchange has ended.
+type upload struct {
+	mu   sync.Mutex
+	body *clientBody
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if err := u.body.ctx.Err(); err != nil {
+		return 0, err
+	}
+	u.body.silence.Stop() // it is the client that is waited for
+	defer u.body.heard()
+	return u.body.Read(p)
+}
+
+func (u *upload) Close() error { return nil }
+
+// await returns once no Read is under way. The exchange's context must have ended.
+func (u *upload) await() {
+	for !u.mu.TryLock() {
+		_ = u.body.conn.SetReadDeadline(time.Now()) // ends a Read that waits for the client
+		time.Sleep(time.Millisecond)
+	}
+	u.mu.Unlock()
+}
