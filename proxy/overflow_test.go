@@ -1,0 +1,154 @@
+package proxy_test
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	pt "abridge/internal/providertest"
+)
+
+// onOverflow words the provider's refusal of a chat that is past its window.
+func onOverflow(refuse func(http.ResponseWriter, *pt.Call)) pt.Options {
+	return on(func(c *pt.Call) bool { return c.IsChat() && c.Tokens+c.OutputCap() > window }, refuse)
+}
+
+func TestRefusalForLengthIsRecoveredFromUnseen(t *testing.T) {
+	type refusal struct {
+		stated bool
+		write  func(w http.ResponseWriter, message string)
+	}
+	each(t, map[string]refusal{
+		"with a number": {true, func(w http.ResponseWriter, m string) { pt.Refuse(w, 400, m) }},
+		"as a 500":      {true, func(w http.ResponseWriter, m string) { pt.Refuse(w, 500, m) }},
+		"as a 200":      {true, func(w http.ResponseWriter, m string) { pt.Refuse(w, 200, m) }},
+		"in a stream":   {true, func(w http.ResponseWriter, m string) { pt.Send(w, pt.Error(m)) }},
+		"after a role":  {true, func(w http.ResponseWriter, m string) { pt.Send(w, role, pt.Error(m)) }},
+		"as bare text":  {true, func(w http.ResponseWriter, m string) { pt.Send(w, m) }},
+		"as a named event": {true, func(w http.ResponseWriter, m string) {
+			say(w, "text/event-stream", ": hi\n\nevent: error\n"+event(`{"message":"`+m+`"}`))
+		}},
+		"without a number": {false, func(w http.ResponseWriter, _ string) {
+			pt.Refuse(w, 400, "Please reduce the length of the messages or completion.")
+		}},
+		"in a user's words": {true, func(w http.ResponseWriter, _ string) { pt.Refuse(w, 418, "the pot holds 3000") }},
+	}, func(t *testing.T, c refusal) {
+		r := start(t, onOverflow(func(w http.ResponseWriter, call *pt.Call) { c.write(w, call.Overflow(window)) }),
+			keys{"upstream.overflow_patterns": `pot holds (?P<limit>\d+)`})
+		a := r.chat(streamed(pt.Dialogue(1, longChat)))
+		assert.Equal(t, "new", a.compaction())
+		assert.Equal(t, 1, strings.Count(a.body, `"role"`))
+		assert.NotRegexp(t, "error|maximum", a.body)
+		assert.Equal(t, 1, r.ended(1).Chat.Retries)
+		if c.stated {
+			assert.Equal(t, window, a.number("X-Context-Window"))
+		}
+
+		before := len(r.up.Chats())
+		assert.Equal(t, "new", r.chat(plain(pt.Dialogue(2, longChat))).compaction())
+		assert.Len(t, r.up.Chats(), before+1, "the limit was learned")
+	})
+}
+
+func TestRefusalAfterTheFirstWordIsPassedOnAndLearned(t *testing.T) {
+	t.Parallel()
+	r := start(t, onOverflow(func(w http.ResponseWriter, c *pt.Call) { pt.Send(w, word, pt.Error(c.Overflow(window))) }))
+	body := streamed(pt.Dialogue(1, longChat))
+	a := r.chat(body)
+	assert.Equal(t, event(word, pt.Error(r.forwarded().Overflow(window))), a.body)
+	assert.Equal(t, "new", r.chat(body).compaction())
+	assert.Len(t, r.up.Chats(), 2)
+}
+
+func TestOutputCapThatNearlyFillsTheWindowGivesWay(t *testing.T) {
+	each(t, map[string]pt.Options{
+		"sizes stated": {Window: window},
+		"only a lower bound": onOverflow(func(w http.ResponseWriter, c *pt.Call) {
+			pt.Refuse(w, 400, fmt.Sprintf("This model's maximum context length is %d tokens. However, you requested %d output tokens and your prompt contains at least %d input tokens",
+				window, c.OutputCap(), window-c.OutputCap()+1))
+		}),
+	}, func(t *testing.T, o pt.Options) {
+		r := start(t, o)
+		for _, field := range []string{"max_tokens", "max_completion_tokens"} {
+			history := pt.Dialogue(1, shortChat)
+			a := r.chat(with(plain(history), `"`+field+`":2900`))
+			assert.Equal(t, "output-cap-lowered", a.header.Get("X-Compaction-Adjusted"))
+			assert.Equal(t, history, r.forwarded().Messages)
+			assert.Greater(t, r.forwarded().OutputCap(), window/2)
+		}
+	})
+}
+
+func TestInputCapIsUsedInPlaceOfTheWindow(t *testing.T) {
+	t.Parallel()
+	r := start(t, pt.Options{Window: window}, keys{"models": "[{name: m, window: 6000, input: 3000}]"})
+	assert.Equal(t, "new", r.chat(long).compaction())
+	assert.Len(t, r.up.Chats(), 1)
+}
+
+func TestLookalikesArePassedOnAndNotLearned(t *testing.T) {
+	type lookalike struct {
+		status int
+		body   string
+	}
+	each(t, map[string]lookalike{
+		"a minute's budget": {413, pt.Error("Request too large for model m on tokens per minute (TPM): Limit 2000, Requested 3900, please reduce your message size")},
+		"throttling":        {429, pt.Error("Too many tokens, please wait before trying again")},
+		"an output cap":     {400, pt.Error("max_tokens: 9000 > 2000, which is the maximum allowed number of output tokens")},
+		"bytes":             {413, `{"error":{"type":"request_too_large","message":"Request exceeds the maximum allowed number of bytes."}}`},
+		"an echoed prompt":  {422, `{"detail":[{"msg":"Field required","input":"maximum context length is 2000 tokens"}]}`},
+		"the model's words": {200, `{"choices":[{"message":{"content":"Error: maximum context length is 2000 tokens"}}]}`},
+	}, func(t *testing.T, c lookalike) {
+		r := start(t, onChat(func(w http.ResponseWriter, _ *pt.Call) { w.WriteHeader(c.status); say(w, "", c.body) }))
+		for range 2 {
+			a := r.post(long)
+			assert.Equal(t, c.status, a.status)
+			assert.Equal(t, c.body, a.body)
+			assert.NotContains(t, a.header, "X-Context-Window")
+		}
+		assert.Len(t, r.up.Chats(), 2)
+	})
+}
+
+func TestRetriesAreBoundedAndEndInTheProvidersRefusal(t *testing.T) {
+	t.Parallel()
+	const message = "Please reduce the length of the messages or completion."
+	r := start(t, on(func(c *pt.Call) bool { return len(c.Messages) > 1 }, func(w http.ResponseWriter, _ *pt.Call) { pt.Refuse(w, 400, message) }), keys{"summary.mode": "extractive"})
+	assert.Equal(t, pt.Error(message), r.post(plain(pt.Dialogue(1, 400))).body)
+	assert.Contains(t, []int{2, 3, 4, 5}, len(r.up.Chats()))
+	assert.NotContains(t, r.chat(hello).header, "X-Context-Window", "a guess that nothing bore out is not kept")
+}
+
+func TestNewestMessageIsNeverCut(t *testing.T) {
+	t.Parallel()
+	r := start(t, pt.Options{Window: window}, known)
+	huge := pt.User(pt.Text(1, 400))
+	a := r.post(plain([]pt.Message{huge}))
+	assert.Equal(t, pt.Error(r.forwarded().Overflow(window)), a.body)
+	assert.Equal(t, []pt.Message{huge}, r.forwarded().Messages)
+	assert.Len(t, r.up.Chats(), 1)
+}
+
+func TestSilentTruncationIsNoticedAndEnded(t *testing.T) {
+	each(t, forms, func(t *testing.T, form func([]pt.Message) []byte) {
+		r := start(t, pt.Options{Window: 2048, Truncate: true})
+		var a answer
+		for history := range pt.Turns(pt.Dialogue(1, 45)) {
+			a = r.chat(form(history))
+		}
+		truncated := func(c *pt.Call) bool { return c.Truncated }
+		require.NotEmpty(t, r.up.Calls(truncated))
+		assert.False(t, slices.ContainsFunc(r.up.Chats()[27:], truncated), "it goes on long after the window filled, at turn 18")
+		assert.True(t, bytes.Contains(r.forwarded().Body, []byte(pt.Summary)))
+		assert.InDelta(t, 2000, a.number("X-Context-Window"), 48)
+
+		a = r.post(form([]pt.Message{pt.User(pt.Text(1, 400))}))
+		refused(t, a, http.StatusBadRequest, "silently cut")
+	})
+}
