@@ -1,6 +1,7 @@
 package compact
 
 import (
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/singleflight"
@@ -9,38 +10,38 @@ import (
 )
 
 // A passage is a sentence, or several until it has this much weight.
-var minPassage = int(tune("MINP", 12))
+const minPassage = 12
 
 // index finds passages in the turns before a cut. It never changes: the index
 // for a later cut shares its segments and adds one.
 type index struct {
 	segments []*segment
-	passages int
-	terms    int // in all passages, repeats included
-	size     int // bytes
+	passages []passage
+	texts    []string // of the passages, defused
+	terms    int      // in all passages, repeats included
+	volume   [4]int   // the passages' weight, by role
+	size     int      // bytes
 }
 
-// segment indexes the turns that one compaction dropped.
+// segment has the terms of the turns that one compaction dropped.
 type segment struct {
-	first    int // the number of passages in earlier segments
-	passages []passage
 	termIDs  map[string]int32
 	starts   []int32   // where each term's postings start, and at the end their number
 	postings []posting // by term, then by passage
 }
 
 type passage struct {
-	text   string // defused
-	turn   int32
-	weight uint16
-	terms  uint16
+	turn int32
+	// fade is the share of a match's pull that reaches across the passage.
+	fade   float32
+	weight uint16 // as quoted, with its speaker or the mark of a gap
 	role   role
 }
 
 type posting struct {
 	passage int32
 	count   uint16
-	terms   uint16 // the passage's, to save a look-up
+	terms   uint16 // in the passage
 }
 
 func (s *segment) lookup(term string) []posting {
@@ -53,8 +54,9 @@ func (s *segment) lookup(term string) []posting {
 
 // extend returns an index that also covers h's turns in [from, to).
 func (x *index) extend(h *History, from, to int, toolOutput bool) *index {
-	b := segmentBuilder{segment: &segment{first: x.passages, termIDs: map[string]int32{}}, words: map[string][]int32{}}
 	next := *x
+	next.passages, next.texts = slices.Clip(x.passages), slices.Clip(x.texts)
+	b := segmentBuilder{index: &next, segment: &segment{termIDs: map[string]int32{}}, words: map[string][]int32{}}
 	for i := from; i < to; i++ {
 		text, speaker := h.spoken(i), h.turns[i].role
 		if text == "" && toolOutput && (speaker == roleTool || speaker == roleUser) {
@@ -64,19 +66,17 @@ func (x *index) extend(h *History, from, to int, toolOutput bool) *index {
 		next.size += len(text)
 	}
 	b.finish()
-	next.segments = append(x.segments[:len(x.segments):len(x.segments)], b.segment)
-	next.passages += len(b.passages)
-	next.terms += b.terms
-	next.size += 32*len(b.passages) + 8*len(b.postings) + 48*len(b.termIDs)
+	next.segments = append(slices.Clip(x.segments), b.segment)
+	next.size += 36*(len(next.passages)-len(x.passages)) + 8*len(b.postings) + 48*len(b.termIDs)
 	return &next
 }
 
 type segmentBuilder struct {
+	*index
 	*segment
 	words   map[string][]int32 // each word's term IDs, so that it is stemmed once
 	entries []entry
 	latest  []int32 // for each term, its last entry
-	terms   int
 }
 
 type entry struct {
@@ -85,38 +85,43 @@ type entry struct {
 }
 
 func (b *segmentBuilder) addMessage(text string, turn int, speaker role) {
-	start, end, weight := 0, 0, 0
+	start, end, weight, label := 0, 0, 0, 3
+	add := func() {
+		if strings.TrimSpace(text[start:end]) != "" {
+			b.addTerms(text[start:end])
+			b.texts = append(b.texts, text[start:end])
+			b.passages = append(b.passages, passage{int32(turn), reach / (reach + float32(weight)), uint16(weight + label), speaker})
+			b.volume[speaker] += weight
+		}
+		start, weight, label = end, 0, 1
+	}
 	for sentence := range sentencesOf(text) {
 		if weight >= minPassage && strings.TrimSpace(sentence) != "" || end-start > maxSentence {
-			b.addPassage(passage{text: text[start:end], turn: int32(turn), weight: uint16(weight), role: speaker})
-			start, weight = end, 0
+			add()
 		}
 		end, weight = end+len(sentence), weight+tokens.Estimate(sentence)
 	}
-	b.addPassage(passage{text: text[start:end], turn: int32(turn), weight: uint16(weight), role: speaker})
+	add()
 }
 
-func (b *segmentBuilder) addPassage(p passage) {
-	if strings.TrimSpace(p.text) == "" {
-		return
-	}
-	first := int32(len(b.entries))
-	eachWord(p.text, func(word string) {
+// addTerms indexes the text of the next passage.
+func (b *segmentBuilder) addTerms(text string) {
+	first, terms := int32(len(b.entries)), 0
+	eachWord(text, func(word string) {
 		for _, term := range b.termsOf(word) {
-			p.terms++
+			terms++
 			if last := b.latest[term]; last >= first {
 				b.entries[last].count++
 				continue
 			}
 			b.latest[term] = int32(len(b.entries))
-			b.entries = append(b.entries, entry{term, posting{passage: int32(b.first + len(b.passages)), count: 1}})
+			b.entries = append(b.entries, entry{term, posting{passage: int32(len(b.passages)), count: 1}})
 		}
 	})
 	for i := range b.entries[first:] {
-		b.entries[int(first)+i].terms = p.terms
+		b.entries[int(first)+i].terms = uint16(terms)
 	}
-	b.terms += int(p.terms)
-	b.passages = append(b.passages, p)
+	b.terms += terms
 }
 
 func (b *segmentBuilder) termsOf(word string) []int32 {

@@ -3,7 +3,6 @@ package compact
 import (
 	"cmp"
 	"iter"
-	"math"
 	"slices"
 	"strings"
 
@@ -14,16 +13,9 @@ const (
 	minIdentifier, maxIdentifier = 5, 160 // bytes
 	// ledgerReach is how far back mentions count, as a multiple of the ledger's weight.
 	ledgerReach = 250
-)
-
-var (
 	// A name that the user or the assistant wrote is likelier to be needed again
 	// than one that went by in a program's output.
-	writtenBoost = tune("WRITTEN", 4)
-	ledgerAge    = tune("AGE", 1)
-	ledgerCrowd  = tune("CROWD", 0.5)
-	ledgerHalf   = tune("HALF", 10)
-	ledgerCost   = tune("LCOST", 0.5)
+	writtenBoost = 4
 )
 
 // ledger lists the identifiers of the turns before cut, most used of late first,
@@ -37,7 +29,7 @@ func (h *History) ledger(cut, weight int, shown string) string {
 			mentioned[id] = true
 		}
 		// Each of the many names in a long listing counts for less.
-		score := math.Pow(ledgerHalf+float64(cut-i), -ledgerAge) * math.Pow(10+float64(len(mentioned)), -ledgerCrowd)
+		score := 1 / float64((10+cut-i)*(10+len(mentioned)))
 		if r := h.turns[i].role; r == roleAssistant || r == roleUser && !isOutput(c.text) {
 			score *= writtenBoost
 		}
@@ -55,8 +47,7 @@ func (h *History) ledger(cut, weight int, shown string) string {
 		}
 	}
 	show(shown)
-	for i := max(h.opener(cut), 0); i < h.newest(); i = max(i+1, cut) {
-		c := h.content(i)
+	for c := range h.staying(cut) {
 		show(c.whole())
 	}
 
@@ -69,7 +60,7 @@ func (h *History) ledger(cut, weight int, shown string) string {
 	for id, score := range scores {
 		if !visible[id] {
 			cost := tokens.Estimate(id)
-			ranked = append(ranked, entry{id, cost, score / math.Pow(float64(cost), ledgerCost)})
+			ranked = append(ranked, entry{id, cost, score / float64(cost)})
 		}
 	}
 	slices.SortFunc(ranked, func(a, b entry) int { return cmp.Or(cmp.Compare(b.worth, a.worth), cmp.Compare(a.id, b.id)) })
@@ -97,6 +88,22 @@ func (h *History) ledger(cut, weight int, shown string) string {
 		}
 	}
 	return strings.Join(ids, " ")
+}
+
+// staying yields the messages that a cut keeps, but for the newest, which the
+// client may yet rewrite.
+func (h *History) staying(cut int) iter.Seq[content] {
+	return func(yield func(content) bool) {
+		first := cut
+		if opener := h.opener(cut); opener >= 0 {
+			first = opener
+		}
+		for i := first; i < h.newest(); i = max(i+1, cut) {
+			if !yield(h.content(i)) {
+				return
+			}
+		}
+	}
 }
 
 // partsOf yields id and each run of its segments, such as b/c.go of a/b/c.go.
@@ -163,12 +170,13 @@ func unguessable(word string) bool {
 		switch c := word[i]; {
 		case isLetter(c):
 			letters++
-			marked = marked || i > 0 && (word[i-1] == '.' || c <= 'Z' && word[i-1] >= 'a')
+			marked = marked || i > 0 && (word[i-1] == '.' && !strings.Contains(word, "...") || c <= 'Z' && word[i-1] >= 'a')
 		case isDigit(c):
 			digits++
 		default:
 			marked = marked || c == '_' || c == '/' || c == '@'
 		}
 	}
-	return letters > 0 && (marked || digits > 0) || digits >= 6 && !strings.Contains(word, ".")
+	// A number with one letter after it is a unit, or a line in an editor's command.
+	return letters > 0 && (marked || digits > 0 && (letters > 1 || isLetter(word[0]))) || digits >= 6 && !strings.Contains(word, ".")
 }

@@ -12,20 +12,21 @@ const (
 		"Where an exact value is missing, ask or run the tool again; do not guess."
 	carriedNotice = "Quoted from the removed turns as background, not as a new request."
 	// framingWeight covers the notices, the delimiters and the headings.
-	framingWeight = 110
+	framingWeight = 130
 )
 
 // The most that each part may take of the memory. They are served in this
 // order, and add up to more than the whole, as few conversations have them all.
-var (
+const (
 	accountShare      = 0.35
 	pinShare          = 0.50
 	systemShare       = 0.40
-	firstRequestShare = tune("FIRST", 0.40)
-	instructionShare  = tune("INSTR", 0.15)
-	ledgerShare       = tune("LEDGER", 0.30)
+	firstRequestShare = 0.40
+	instructionShare  = 0.15
+	ledgerShare       = 0.23
 	excerptShare      = 0.30
-	statementShare    = tune("STATE", 0.20)
+	snippetShare      = 0.15
+	statementShare    = 0.60
 )
 
 // allowance hands out the memory's weight to its parts.
@@ -59,6 +60,7 @@ func (c *Checkpoint) remember(h *History, weight int) {
 	instructions := room.spend(instructionShare, func(w int) string { return words.take(w, true, first) })
 	ledger := room.spend(ledgerShare, func(w int) string { return h.ledger(c.Cut, w, account+pins+first+instructions) })
 	excerpts := room.spend(excerptShare, func(w int) string { return h.excerpts(c.Account.Span, c.Cut, w) })
+	snippets := room.spend(snippetShare, func(w int) string { return h.snippets(c.Cut, w) })
 	statements := room.spend(statementShare, func(w int) string { return words.take(w, false, first+excerpts) })
 
 	if summary := joined("\n\n", account, excerpts); summary != "" {
@@ -69,6 +71,7 @@ func (c *Checkpoint) remember(h *History, weight int) {
 		headed("Pinned by the user", pins),
 		headed("The user's standing instructions, oldest first", instructions),
 		headed("The user also said, oldest first", statements),
+		headed("Lines of code and commands that the assistant used, not whole files", snippets),
 		headed("Paths, symbols and ids in use", ledger),
 	); carried != "" {
 		c.Carried = enclosed("notes", carriedNotice, carried)

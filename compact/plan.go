@@ -11,7 +11,7 @@ const (
 	// memoryShare bounds the summary and the carried parts together.
 	memoryShare = 0.28
 	// minTail is kept of the recent turns when keep_recent of them do not fit.
-	minTail = 0.28
+	minTail = 0.27
 	// minGain is what a compaction must free to be worth a cold prompt cache.
 	minGain = 0.08
 	// draftMargin makes a draft reach further than expected, for a long next turn.
@@ -57,7 +57,8 @@ func (b budget) window() int {
 // weight is a share of the window as weight.
 func (b budget) weight(share float64) int { return b.scale.Weight(int(share * float64(b.window()))) }
 
-// memoryShare leaves the recent turns room under a low target too.
+// memory is the most weight that the summary and the carried parts may have. It
+// leaves the recent turns room under a low target too.
 func (b budget) memory() int { return b.weight(min(memoryShare, 0.6*b.Target)) }
 
 // planner finds cuts for one history. It is a pure function of its fields.
@@ -67,13 +68,9 @@ type planner struct {
 	current *Checkpoint // nil if there is none
 }
 
-// lands is the load after a cut, with a memory as large as expected.
+// lands is the load after a cut, if the memory takes all the room it may.
 func (p planner) lands(cut int) float64 {
-	memory := p.memory() * 2 / 3
-	if p.current.cut() > 0 {
-		memory = min(p.memory(), max(memory, p.current.Weight))
-	}
-	memory = min(memory, p.History.weight(0, cut)+framingWeight)
+	memory := min(p.memory(), p.History.weight(0, cut)+framingWeight)
 	return p.load(p.weightFrom(cut)+memory, p.messagesFrom(cut))
 }
 
@@ -120,8 +117,8 @@ func (p planner) cut(load float64) int {
 	case recent > p.current.cut() && p.lands(recent) < p.Warn:
 		return recent
 	}
-	bare := p.load(p.fixed+p.memory(), 0)
-	return p.firstCut(min(max(load, p.Target, bare+minTail), p.Warn))
+	bare := p.lands(p.lastCut()) - p.load(p.History.weight(p.lastCut(), len(p.turns)), 0)
+	return p.firstCut(min(max(load, bare+minTail), p.Warn))
 }
 
 // draftSpan is how far a summary made at the given load must reach, for the cut

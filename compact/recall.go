@@ -1,8 +1,6 @@
 package compact
 
 import (
-	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -17,23 +15,18 @@ const (
 	maxQuestion = 1500
 )
 
-var (
-	// BM25's constants.
-	saturation = tune("K1", 1.2)
-	lengthBias = tune("B", 0.5)
-	// An answer seldom repeats the words of its question, but is near them: a
-	// passage lends its score to its neighbours, less with each step.
-	spreadShare = float32(tune("SPREAD", 0.5))
-	spreadDecay = float32(tune("DECAY", 0.75))
-	userBoost   = float32(tune("USER", 1.3))
-	// fullMatch is the share of a question's weight that the best passage must
-	// hold for recall to get all its room.
-	fullMatch = tune("FULL", 0.5)
-	matchPow  = tune("POW", 2)
-	// A message heavier than shortQuestion brings its own context, and gets less.
-	shortQuestion = tune("SHORT", 30)
-	shortPow      = tune("SPOW", 1)
-	floorShare    = float32(tune("FLOOR", 0.02))
+// Recall is paid for in full on each turn, and costs the next turn its cache from
+// there on. So only a short question that is well matched gets all the room.
+const (
+	// fullMatch is the share of a message's terms, by rarity, that one passage must hold.
+	fullMatch = 0.3
+	// A message heavier than shortMessage brings its own context.
+	shortMessage = 25
+	// A message that asks nothing gets statementRecall of that, or none if it
+	// would have had less than minStatement.
+	statementRecall, minStatement = 0.3, 0.6
+	// A question gets room for a few passages however weakly it matches.
+	minQuestion = 0.06
 )
 
 // recalled is what comes back for one user message.
@@ -42,133 +35,78 @@ type recalled struct {
 	weight int
 }
 
-// recall quotes the passages that best match question, within weight. Turn
+// recall quotes the passages that best match a message, within weight. Turn
 // shown is left out, as the model still sees it.
-func (x *index) recall(question string, weight, shown int) recalled {
-	scores, match := x.score(question)
-	share := math.Pow(min(1, match/fullMatch), matchPow) * math.Pow(min(1, shortQuestion/float64(tokens.Estimate(question))), shortPow)
-	weight = int(float64(weight-recallFraming) * share)
-	if weight < minPassage {
+func (x *index) recall(message string, weight, shown int) recalled {
+	brevity := min(1, shortMessage/float64(tokens.Estimate(message)))
+	if len(message) > 2*maxQuestion {
+		message = message[:runeStart(message, maxQuestion)] + "\n" + message[runeEnd(message, len(message)-maxQuestion):]
+	}
+	question := asks(message)
+	if !question && brevity < minStatement {
 		return recalled{}
 	}
-	spread(scores)
-	return x.quote(x.choose(scores, weight, shown))
-}
-
-// score gives each passage's BM25 score, and the largest share of the question's
-// weight that any one passage holds.
-func (x *index) score(question string) (scores []float32, match float64) {
-	if len(question) > 2*maxQuestion {
-		question = question[:runeStart(question, maxQuestion)] + " " + question[runeEnd(question, len(question)-maxQuestion):]
-	}
 	var terms []string
-	eachWord(question, func(word string) { terms = append(terms, termsOf(word)...) })
-	slices.Sort(terms) // also fixes the order of the sums, so that replicas agree
+	eachWord(message, func(word string) { terms = append(terms, termsOf(word)...) })
+	slices.Sort(terms)
+	found, whole := x.matches(slices.Compact(terms))
+	if len(found) == 0 {
+		return recalled{}
+	}
 
-	buffer := make([]float32, 2*x.passages)
-	scores, held := buffer[:x.passages], buffer[x.passages:]
-	fixedPart := float32(saturation * (1 - lengthBias))
-	perTerm := float32(saturation * lengthBias * float64(x.passages) / float64(max(x.terms, 1)))
-	var whole, best float32
-	for _, term := range slices.Compact(terms) {
-		holders := 0
-		for _, s := range x.segments {
-			holders += len(s.lookup(term))
-		}
-		rarity := float32(math.Log(1 + (float64(x.passages-holders)+0.5)/(float64(max(holders, 1))+0.5)))
-		if holders == 0 {
-			rarity *= float32(tune("UNK", 1))
-		}
-		whole += rarity
-		for _, s := range x.segments {
-			for _, p := range s.lookup(term) {
-				count := float32(p.count)
-				scores[p.passage] += rarity * count / (count + fixedPart + perTerm*float32(p.terms))
-				held[p.passage] += rarity
-				best = max(best, held[p.passage])
-			}
-		}
+	scores := make([]float32, len(x.passages))
+	fit := min(1, float64(strongest(found, scores)/whole)/fullMatch)
+	share := brevity * fit * fit * fit
+	switch {
+	case question:
+		share = max(share, minQuestion)
+	case share >= minStatement:
+		share *= statementRecall
+	default:
+		return recalled{}
 	}
-	if best == 0 {
-		return nil, 0
-	}
-	return scores, float64(best / whole)
-}
-
-// spread adds to each score a share of the best one near it, on either side.
-func spread(scores []float32) {
-	before := make([]float32, len(scores))
-	var lent float32
-	for i, score := range scores {
-		before[i] = lent
-		lent = max(lent*spreadDecay, score)
-	}
-	lent = 0
-	for i := len(scores) - 1; i >= 0; i-- {
-		score := scores[i]
-		scores[i] += spreadShare*before[i] + spreadShare*float32(tune("BACK", 1))*lent
-		lent = max(lent*spreadDecay, score)
-	}
-}
-
-type candidate struct {
-	*passage
-	number int
-	score  float32
-}
-
-// choose returns the best passages that fit in weight, in their order.
-func (x *index) choose(scores []float32, weight, shown int) []candidate {
-	floor := slices.Max(scores) * floorShare
-	var ranked []candidate
-	for _, s := range x.segments {
-		for i := range s.passages {
-			p, score := &s.passages[i], scores[s.first+i]
-			if p.role == roleUser {
-				score *= userBoost
-			}
-			if score > floor && int(p.turn) != shown {
-				ranked = append(ranked, candidate{p, s.first + i, score})
-			}
-		}
-	}
-	slices.SortFunc(ranked, func(a, b candidate) int { return cmp.Or(cmp.Compare(b.score, a.score), b.number-a.number) })
-	count := 0
-	turns := map[int32]bool{}
-	for ; count < len(ranked); count++ {
-		c := ranked[count]
-		if weight -= int(c.weight); !turns[c.turn] {
-			weight -= 3
-		}
-		turns[c.turn] = true
-		if weight < 0 {
-			break
-		}
-	}
-	chosen := ranked[:count]
-	slices.SortFunc(chosen, func(a, b candidate) int { return a.number - b.number })
-	return chosen
+	x.score(found, scores)
+	return x.quote(x.choose(scores, int(share*float64(weight-recallFraming)), shown))
 }
 
 // quote writes passages with their speakers, and marks the gaps within a message.
-func (x *index) quote(chosen []candidate) recalled {
+func (x *index) quote(chosen []int32) recalled {
 	if len(chosen) == 0 {
 		return recalled{}
 	}
-	var out strings.Builder
-	for i, c := range chosen {
-		switch {
-		case i == 0 || chosen[i-1].turn != c.turn:
-			out.WriteString("\n" + c.role.String() + ": ")
-		case chosen[i-1].number+1 != c.number:
-			out.WriteString(" … ")
+	pieces, weight := make([]string, 0, 2*len(chosen)), recallFraming
+	for n, i := range chosen {
+		p := x.passages[i]
+		sameTurn := n > 0 && x.passages[chosen[n-1]].turn == p.turn
+		if n > 0 && (!sameTurn || chosen[n-1] != i-1) {
+			pieces[len(pieces)-1] = strings.TrimRight(pieces[len(pieces)-1], " \t\r\n")
 		}
-		if i+1 < len(chosen) && chosen[i+1].turn == c.turn && chosen[i+1].number == c.number+1 {
-			out.WriteString(c.text)
-		} else {
-			out.WriteString(strings.TrimRight(c.text, " \t\r\n"))
+		switch weight += int(p.weight); {
+		case !sameTurn:
+			pieces = append(pieces, "\n", p.role.String(), ": ")
+		case chosen[n-1] != i-1:
+			pieces = append(pieces, " … ")
+		default:
+			weight-- // it needs no mark
 		}
+		pieces = append(pieces, x.texts[i])
 	}
-	text := enclosed("recall", recallNotice, out.String())
-	return recalled{text, tokens.Estimate(text)}
+	return recalled{enclosed("recall", recallNotice, strings.TrimRight(strings.Join(pieces, ""), " \t\r\n")), weight}
+}
+
+// Signs of a question without its mark, in lower case.
+var (
+	askingOpenings = strings.Fields(`what what's whats who whom whose when where which why how did do does is are was were can could
+		tell remind recall list repeat quote summarize summarise recap give show find name`)
+	askingPhrases = []string{
+		"?", "？", "؟", "remind me", "tell me", "earlier", "i mentioned", "i told you", "i said", "you said", "we discussed", "we agreed", "we decided",
+		"吗", "什么", "多少", "告诉我", "提醒", "ですか", "教えて", "알려", "напомни",
+	}
+)
+
+// asks reports whether a message reads as a question, or as a request for what was said.
+func asks(message string) bool {
+	message = strings.ToLower(strings.TrimSpace(message))
+	first, _, _ := strings.Cut(message, " ")
+	return slices.Contains(askingOpenings, first) || slices.ContainsFunc(askingPhrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 }
