@@ -57,15 +57,25 @@ func (b budget) window() int {
 // weight is a share of the window as weight.
 func (b budget) weight(share float64) int { return b.scale.Weight(int(share * float64(b.window()))) }
 
-// memory is the most weight that the summary and the carried parts may have. It
-// leaves the recent turns room under a low target too.
-func (b budget) memory() int { return b.weight(min(memoryShare, 0.6*b.Target)) }
-
 // planner finds cuts for one history. It is a pure function of its fields.
 type planner struct {
 	*History
 	budget
 	current *Checkpoint // nil if there is none
+}
+
+// free is the share of the window that system messages and tools leave.
+func (p planner) free() float64 { return max(1-p.load(p.fixed, 0), 0) }
+
+// memory is the most weight that the summary and the carried parts may have. It
+// leaves the recent turns room under a low target too.
+func (p planner) memory() int { return p.budget.weight(p.free() * min(memoryShare, 0.6*p.Target)) }
+
+// highest is the most load that keeping recent turns may come to: Warn, unless
+// system messages and tools leave too little below that.
+func (p planner) highest() float64 {
+	fixed := 1 - p.free()
+	return max(p.Warn, min(fixed+0.7*(p.Danger-fixed), p.Danger-minGain))
 }
 
 // lands is the load after a cut, if the memory takes all the room it may.
@@ -114,11 +124,11 @@ func (p planner) cut(load float64) int {
 	switch {
 	case deep <= recent:
 		return deep
-	case recent > p.current.cut() && p.lands(recent) < p.Warn:
+	case recent > p.current.cut() && p.lands(recent) < p.highest():
 		return recent
 	}
 	bare := p.lands(p.lastCut()) - p.load(p.History.weight(p.lastCut(), len(p.turns)), 0)
-	return p.firstCut(min(max(load, bare+minTail), p.Warn))
+	return p.firstCut(min(max(load, bare+minTail), p.highest()))
 }
 
 // draftSpan is how far a summary made at the given load must reach, for the cut
@@ -178,7 +188,7 @@ func (p planner) memoryBeside(kept int) int {
 
 // checkpoint builds the checkpoint for a cut.
 func (p planner) checkpoint(account Account, cut int) *Checkpoint {
-	c := &Checkpoint{Cut: cut, Account: account, Trims: p.trims(cut), Usable: p.window(), Density: p.scale.Density}
+	c := &Checkpoint{Cut: cut, Account: account, Trims: p.trims(cut), Usable: int(p.free() * float64(p.window())), Density: p.scale.Density}
 	// It must be longer than the current one to be found first, and have every turn that it draws on.
 	c.Span = min(max(cut, account.Span, p.current.span()+1), len(p.turns))
 	if len(c.Trims) > 0 {
