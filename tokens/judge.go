@@ -12,51 +12,73 @@ const (
 	Truncated
 )
 
-// minWindow is below any window that a server truncates to. Usage that stays
-// under it is a placeholder, or counts only the uncached part.
-const minWindow = 1000
+const (
+	// minWindow is below any window that a server truncates to. Usage that stalls
+	// under it is a placeholder, or counts only the uncached part.
+	minWindow = 1000
+	// leastDensity is below that of any tokenizer. Growth is judged by it, as a
+	// learned density may itself come from wrong counts.
+	leastDensity = 0.35
+	// minGrowth outweighs what chat templates differ by.
+	minGrowth = 400
+)
 
-// Judge weighs the count reported for a request against the conversation's last
-// one, and returns the reading to go on from.
+// Judge weighs the count reported for a request against the conversation's
+// earlier ones, and returns the reading to go on from.
 //
 // One count that fails to grow has many causes, such as a router's change of
-// tokenizer. Only a second at the same level is taken for truncation.
+// tokenizer, after which usage grows again. Truncation is when it still has not
+// after the request has grown by another tenth.
 func (s Scale) Judge(size Size, reported int) (Reading, Verdict) {
-	last, expected := s.Last, s.Tokens(size.Weight)
-	peak := max(last.Peak, last.Tokens)
-	growth := expected - last.Tokens
+	last := s.Last
+	growth := size.sure() - last.Base.sure()
+	shortfall := int(leastDensity*float64(growth)) - (reported - last.BaseTokens)
 	// Estimates of text that came or went may be a fifth off.
-	noise := 24 + int(s.Density*float64(last.Unsure+size.Unsure+last.Fleeting/5))
-	lagging := growth > 0 && expected-reported > growth/2
-	stalled := lagging && expected-reported > growth/2+noise
+	noise := 24 + int(s.Density*float64(last.Base.Unsure+last.Base.Fleeting/5))
+	stalled := growth >= 0 && shortfall > noise
 
-	tooLow := reported < minWindow && (reported < (size.Weight-size.Unsure)/3 || stalled) ||
-		stalled && reported < peak*2/5
-	surprising := reported > 2*expected+200+20*max(0, size.Unsure-last.Unsure)
-	if last.Tokens == 0 {
-		surprising = surprising && reported > 3*expected
-	}
-	absurd := reported > 6*size.Weight+20*size.Unsure+2000
-	switch {
-	case reported <= 0 || tooLow || absurd:
+	last.Latest = size.Weight
+	if s.tooLow(size, reported, stalled) || reported > 6*size.Weight+20*size.Unsure+2000 {
 		return last, Implausible
-	case surprising && !last.Doubted:
+	}
+	if s.surprising(size, reported) && !last.Doubted {
 		last.Doubted = true
 		return last, Implausible
-	case lagging && !stalled && last.Tokens >= minWindow && size.Unsure == 0 && reported >= last.Tokens-noise:
-		return last, Counted // small steps add up against the same reading
 	}
 
-	next := Reading{Size: size, Tokens: reported}
-	disproved := reported > last.Stall*11/10 || reported > expected+max(growth, 0)+noise || growth < -noise-last.Fleeting
+	next := Reading{Size: size, Tokens: reported, Base: size, BaseTokens: reported, Latest: size.Weight}
 	switch {
-	case last.Stall > 0 && !disproved:
-		next.Stall, next.Peak = last.Stall, max(peak, reported)
-		if stalled && reported <= peak+growth/10 {
+	case growth < 0:
+	case last.Stall > 0 && (stalled || reported <= last.Stall*11/10):
+		next.Stall, next.Peak = last.Stall, max(last.Peak, reported)
+		next.Base, next.BaseTokens = last.Base, last.BaseTokens
+		if stalled && growth >= max(next.Peak/10, minGrowth) && reported >= next.Peak*2/3 {
 			return next, Truncated
 		}
 	case stalled:
-		next.Stall, next.Peak = max(last.Tokens, reported), max(last.Tokens, reported)
+		next.Stall = max(last.BaseTokens, reported)
+		next.Peak = next.Stall
+	case shortfall > 0:
+		next.Base, next.BaseTokens = last.Base, last.BaseTokens
 	}
 	return next, Counted
+}
+
+// tooLow reports whether a count is a placeholder, or that of the new messages
+// alone, as from a server that leaves out what it has cached.
+func (s Scale) tooLow(size Size, reported int, stalled bool) bool {
+	if reported < minWindow {
+		return reported <= 0 || stalled || reported < size.sure()/3
+	}
+	added := max(s.Density, 1) * float64(size.Weight-s.Last.Latest)
+	return stalled && s.Last.Latest > 0 && reported < int(added*1.25)+200
+}
+
+// surprising reports whether a count looks like the sum of several calls.
+func (s Scale) surprising(size Size, reported int) bool {
+	expected := s.Tokens(size.Weight)
+	if s.Last.Tokens == 0 && reported <= 3*expected {
+		return false
+	}
+	return reported > 2*expected+200+20*max(0, size.Unsure-s.Last.Unsure)
 }

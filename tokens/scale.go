@@ -10,14 +10,23 @@ type Size struct {
 	Fleeting int `json:"fleeting,omitempty"`
 }
 
+// sure is the weight that every provider counts.
+func (s Size) sure() int { return s.Weight - s.Unsure }
+
 // Reading is a provider's count, tied to the size of the request it measured.
 type Reading struct {
 	Size
 	Tokens int `json:"tokens"`
-	// Stall is the highest count when usage first failed to follow a growing
-	// request, and Peak the highest since. Both are zero while it follows.
+	// Stall is the level at which usage first failed to follow a growing request,
+	// and Peak the highest count since. Both are zero while it follows.
 	Stall int `json:"stall,omitempty"`
 	Peak  int `json:"peak,omitempty"`
+	// Base and BaseTokens are the request that growth is measured from, and its
+	// count. They stay behind while small steps add up.
+	Base       Size `json:"base,omitzero"`
+	BaseTokens int  `json:"base_tokens,omitempty"`
+	// Latest is the weight of the last request, even if its count was not believed.
+	Latest int `json:"latest,omitempty"`
 	// Doubted is set when the count after this one was too high to believe.
 	Doubted bool `json:"doubted,omitempty"`
 }
