@@ -30,10 +30,12 @@ func (t *Turn) planDraft() *job {
 		return nil
 	}
 	account := t.engine.furthestAccount(p.History, p.current)
-	if account.Span > max(p.current.account().Span, p.current.cut()) {
+	span := p.draftSpan(load)
+	// A late draft, made for the last checkpoint, may not reach far enough for the next.
+	if account.Span > max(p.current.account().Span, p.current.cut()) &&
+		(account.Selected || p.lands(account.Span)-p.lands(span) < max(p.Warn-p.Target, minGain)) {
 		return nil // it is written
 	}
-	span := p.draftSpan(load)
 	if span <= max(account.Span, p.current.cut()) || load-p.lands(span) < minGain ||
 		t.engine.restraint.backingOff(p.History) || t.engine.isRunning(p.History) {
 		return nil
@@ -53,7 +55,7 @@ func (t *Turn) compact(ctx context.Context, trigger string) {
 		gains = cut > p.current.cut()
 	}
 	trimming := trigger == triggerDanger && p.load(p.weightFrom(cut), 0) > t.Danger-minGain
-	if !gains && !trimming && t.fullness() <= brim {
+	if !gains && (trigger == triggerRequest || !trimming && t.fullness() <= brim) {
 		return
 	}
 	account := t.engine.furthestAccount(p.History, p.current)
@@ -127,14 +129,17 @@ func (t *Turn) awaitAccount(ctx context.Context, p planner, trigger string, want
 }
 
 // putInForce builds the checkpoint for a cut, and keeps it if the request is the smaller for it.
-func (t *Turn) putInForce(ctx context.Context, trigger string, account Account, cut int) (Event, bool) {
+func (t *Turn) putInForce(ctx context.Context, trigger string, account Account, cut int) Event {
 	e, p := t.engine, t.planner()
 	next := p.checkpoint(account, cut)
 	before := p.current.size(p.History).Weight
 	gain := t.load(before, p.messagesFrom(p.current.cut())) - t.load(next.size(p.History).Weight, p.messagesFrom(cut))
-	if trigger != triggerRequest && (gain <= 0 || gain < minGain/2 && t.load(before, 0) <= brim) {
-		return Event{}, false
+	// Any gain may save a request past the brim, unless its system messages and tools alone are too much.
+	urgent := t.load(before, 0) > brim && t.load(p.fixed, 0) < 1
+	if trigger != triggerRequest && (gain <= 0 || gain < minGain/2 && !urgent) {
+		return Event{}
 	}
+	next.Span = max(next.Span, p.shapedBy(cut))
 
 	at := e.checkpoints.address(p.History, next.Span)
 	t.checkpoint, t.made = e.checkpoints.remember(at.key, next.Span, next, next.bytes()), true
@@ -148,7 +153,19 @@ func (t *Turn) putInForce(ctx context.Context, trigger string, account Account, 
 		Kind: EventDone, Trigger: trigger, Kept: len(p.turns) - cut, Dropped: cut,
 		TokensBefore: tokensBefore, TokensAfter: t.scale.Tokens(t.size.Weight),
 		Fallback: t.request.Summarizer != nil && t.current().Account.Span < cut,
-	}), true
+	})
+}
+
+// shapedBy is the number of turns that decide what a cut carries. A history that
+// differs in them is better served by a checkpoint of its own.
+func (p planner) shapedBy(cut int) int {
+	switch {
+	case cut == p.lastCut() && p.lands(cut) > p.Warn:
+		return p.newest() + 1 // the memory gave way to an exchange that the user may take back
+	case cut > 0 && p.opener(cut) != cut:
+		return cut + 1 // a loop's request is not carried, as it is shown while the loop goes on
+	}
+	return cut
 }
 
 // saveCheckpoint stores the checkpoint in force. Unless it replaces one, the

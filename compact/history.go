@@ -135,7 +135,7 @@ func (h *History) cuttable(i int) bool {
 	if i <= 0 || i >= len(h.turns) {
 		return false
 	}
-	return h.turns[i].role == roleUser || h.turns[i].role == roleAssistant && h.turns[i-1].role != roleUser && h.turns[i-1].role != roleSystem
+	return h.turns[i].role == roleUser || h.turns[i].role == roleAssistant && h.turns[i-1].role != roleUser
 }
 
 // lastCut is where the newest exchange starts: the last cut that keeps the

@@ -65,8 +65,8 @@ func (e *Engine) start(j *job) (*job, error) {
 	if e.ctx.Err() != nil || len(e.jobs) >= maxJobs || len(e.jobs) > 0 && e.jobBytes+len(j.body) > maxJobBytes {
 		return nil, errBusy
 	}
-	j.History = j.detached()
-	j.engine, j.request.History, j.done = e, j.History, make(chan struct{})
+	j.detach()
+	j.engine, j.done = e, make(chan struct{})
 	ctx, abort := context.WithCancelCause(e.ctx)
 	j.abort = abort
 	e.jobs[j] = struct{}{}
@@ -81,6 +81,12 @@ func (e *Engine) start(j *job) (*job, error) {
 		close(j.done)
 	})
 	return j, nil
+}
+
+// detach gives j a copy of its history, and lets go of the body.
+func (j *job) detach() {
+	j.History = j.detached()
+	j.request.History = j.History
 }
 
 func (j *job) run(ctx context.Context) (draft Account, err error) {
@@ -158,7 +164,10 @@ func (j *job) write(ctx context.Context, base Account) (Account, error) {
 	if summarizer == nil {
 		draft.Text = j.excerpts(0, draft.Span, room)
 	} else {
-		w := writer{summarizer, j.History, j.Prompt, j.scale, j.summarizerWindow(ctx), max(room, 4*minSummary)}
+		w := writer{
+			Summarizer: summarizer, history: j.History, prompt: j.Prompt, scale: j.scale,
+			window: j.summarizerWindow(ctx), room: max(room, 4*minSummary),
+		}
 		var err error
 		if draft.Text, err = w.write(ctx, base, draft.Span); err != nil {
 			return Account{}, err

@@ -46,7 +46,7 @@ func (t *Turn) learn(ctx context.Context, window tokens.Window, ttl time.Duratio
 func (t *Turn) Accepted(ctx context.Context) {
 	t.accepted = true
 	t.engine.Accept(t.request.History.scope)
-	if t.guesses > 0 {
+	if t.guesses > 0 && t.request.Window.Total >= minLearned {
 		t.learn(ctx, t.request.Window, refusalTTL)
 	}
 	if t.checkpoint != nil && !t.checkpoint.stored.Load() {
@@ -62,7 +62,9 @@ func (t *Turn) Denied() {
 	e.gauges.remove(h.scope.key(t.request.Conversation))
 	if t.made {
 		e.checkpoints.memory.remove(h.key(kindCheckpoint, t.checkpoint.length))
+		e.drafts.memory.remove(h.key(kindDraft, t.current().Account.Span))
 		e.indexes.built.remove(h.key(kindIndex, t.current().Cut))
+		e.indexes.built.remove(h.key(kindToolIndex, t.current().Cut))
 		if t.checkpoint.stored.Load() {
 			_ = e.store.Delete(e.ctx, h.key(kindCheckpoint, t.checkpoint.length)) // it expires otherwise
 		}

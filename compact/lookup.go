@@ -120,7 +120,7 @@ func (t *Turn) leaveMark(ctx context.Context, reading tokens.Reading) {
 	if publish {
 		m.drift, m.turns = 0, 0
 	}
-	t.previous = e.marks.remember(h.key(kindMark, length), length, m, 100)
+	t.previous = e.marks.remember(h.key(kindMark, length), length, m, 160)
 	if publish {
 		_ = e.marks.set(context.WithoutCancel(ctx), e.marks.address(h, length), t.previous) // estimates do without it
 	}

@@ -63,7 +63,7 @@ func (e *Engine) Compact(ctx context.Context, r Request) (Outcome, error) {
 		}
 	}
 	cut, _ := p.cutFor(account, wanted, triggerRequest)
-	done, _ := t.putInForce(ctx, triggerRequest, account, cut)
+	done := t.putInForce(ctx, triggerRequest, account, cut)
 	t.leaveMark(ctx, t.scale.Last)
 	e.open(t).close(t.Gauge())
 	return Outcome{Summary: cmp.Or(t.current().Account.Text, t.current().Summary), Kept: done.Kept, Dropped: done.Dropped}, nil

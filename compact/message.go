@@ -93,8 +93,8 @@ func (c *content) readParts(value gjson.Result) error {
 		c.text = value.String()
 		return nil
 	}
-	var texts []string
-	for _, part := range value.Array() {
+	var texts strings.Builder
+	for _, part := range value.ForEach {
 		var form string
 		text := part.Str
 		err := members(part, partNames, func(key string, value gjson.Result) error {
@@ -112,42 +112,54 @@ func (c *content) readParts(value gjson.Result) error {
 		case strings.Contains(form, "thinking") || form == "reasoning":
 			c.unsure += tokens.Estimate(part.Get("thinking").String())
 		case text != "" || form == "text" || form == "":
-			texts = append(texts, text)
+			texts.WriteString(text)
+			texts.WriteByte('\n')
 		default:
-			texts = append(texts, "["+strings.TrimSuffix(strings.TrimPrefix(form, "input_"), "_url")+"]")
+			texts.WriteString("[" + strings.TrimSuffix(strings.TrimPrefix(form, "input_"), "_url") + "]\n")
 			c.unsure += mediaWeight
 		}
 	}
-	c.text = strings.Join(texts, "\n")
+	c.text = strings.TrimSuffix(texts.String(), "\n")
 	return nil
 }
 
 // readCalls takes a list of calls or a single one, and returns their ids.
 func (c *content) readCalls(value gjson.Result) (string, error) {
-	var ids, lines []string
-	for _, call := range value.Array() {
+	if !value.IsArray() && !value.IsObject() {
+		return "", nil
+	}
+	if value.IsObject() {
+		value = gjson.Parse("[" + value.Raw + "]")
+	}
+	var ids, lines strings.Builder
+	for _, call := range value.ForEach {
 		var name, arguments string
-		var read func(string, gjson.Result) error
-		read = func(key string, value gjson.Result) error {
+		function := call // the older form has no wrapper
+		err := members(call, callNames, func(key string, value gjson.Result) error {
 			switch key {
 			case "id":
-				ids = append(ids, value.Str)
+				ids.WriteString(" " + value.Str)
 			case "function", "custom":
-				return members(value, callNames, read)
+				function = value
+			}
+			return nil
+		})
+		err = cmp.Or(err, members(function, callNames, func(key string, value gjson.Result) error {
+			switch key {
 			case "name":
 				name = value.Str
 			case "arguments", "input":
 				arguments = cmp.Or(value.Str, value.Raw)
 			}
 			return nil
-		}
-		if err := members(call, callNames, read); err != nil {
+		}))
+		if err != nil {
 			return "", err
 		}
-		lines = append(lines, name+" "+arguments)
+		lines.WriteString("\n" + name + " " + arguments)
 	}
-	c.calls = joined("\n", c.calls, strings.Join(lines, "\n"))
-	return strings.Join(ids, " "), nil
+	c.calls = strings.TrimPrefix(c.calls+lines.String(), "\n")
+	return strings.TrimPrefix(ids.String(), " "), nil
 }
 
 // members visits an object's members, and refuses one of known given twice.

@@ -19,7 +19,7 @@ var outputOpening = regexp.MustCompile(`(?i)^(?:` +
 // tool result.
 func isOutput(text string) bool {
 	text = strings.TrimSpace(text)
-	if text == "" {
+	if text == "" || strings.HasPrefix(text, "<pin>") {
 		return false
 	}
 	if first := text[0]; strings.IndexByte("<[tcefsorTCEFSOR", first) >= 0 && outputOpening.MatchString(firstPiece(text, 160)) {
@@ -63,10 +63,17 @@ func (h *History) spoken(i int) string {
 		return ""
 	}
 	text := h.content(i).text
-	if h.turns[i].role == roleUser && i != h.firstUser() && isOutput(text) {
+	if h.holdsOutput(i, text) {
 		return ""
 	}
 	return text
+}
+
+// holdsOutput reports whether turn i, which has this text, is a program's
+// output. The first request never is.
+func (h *History) holdsOutput(i int, text string) bool {
+	r := h.turns[i].role
+	return r == roleTool || r == roleUser && h.lastUser(i-1) >= 0 && isOutput(text)
 }
 
 // firstUser is the index of the first request, or -1.

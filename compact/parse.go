@@ -208,8 +208,9 @@ func (p *parser) addTurn(raw string, start int) error {
 	n := len(p.turns)
 	t := *p.through(n)
 	t.start, t.end, t.role = uint32(start-p.base), uint32(p.at-p.base), roleOf(c.role)
-	t.weight += uint32(c.weight())
-	t.unsure += uint32(c.unsure)
+	// A few bytes of media weigh much, so the sums could wrap.
+	t.weight = uint32(min(int(t.weight)+c.weight(), math.MaxInt32))
+	t.unsure = uint32(min(int(t.unsure)+c.unsure, math.MaxInt32))
 	t.print = p.print(n).extend(c.role, c.text, c.calls, c.links)
 	if t.role == roleUser {
 		t.user = uint32(n + 1)

@@ -61,7 +61,7 @@ func clip(text string, weight int) string {
 
 // runeStart and runeEnd move an offset back or on to the edge of a character.
 func runeStart(text string, at int) int {
-	for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
+	for least := max(at-utf8.UTFMax+1, 0); at > least && at < len(text) && !utf8.RuneStart(text[at]); {
 		at--
 	}
 	return at
@@ -110,9 +110,9 @@ func sentencesOf(text string) iter.Seq[string] {
 }
 
 // endsSentence rules out the breaks that Unicode's rules find inside a name or
-// an address, such as after the question mark of a URL.
+// an address, such as after the question mark of a URL or the dot of a file name.
 func endsSentence(text string, at int) bool {
-	return at >= len(text) || text[at-1] <= ' ' || text[at-1] >= utf8.RuneSelf || text[at] >= utf8.RuneSelf
+	return at >= len(text) || text[at-1] <= ' ' || text[at-1] >= utf8.RuneSelf || text[at] >= utf8.RuneSelf && text[at-1] != '.'
 }
 
 // proseOf yields the sentences of text that say something, without its code blocks.

@@ -34,10 +34,14 @@ type view struct {
 
 // render writes the request as v shows it. All that v and edits leave alone keeps its bytes.
 func (h *History) render(v view, edits []Edit) Body {
-	if v.Checkpoint == nil && len(edits) == 0 || len(h.fields) == 0 {
+	if v.Checkpoint == nil && len(edits) == 0 {
 		return Body{h.body}
 	}
-	out := append(make(Body, 0, 24), h.body[:h.fields[0].start])
+	end := strings.IndexByte(h.body, '{') + 1
+	out := append(make(Body, 0, 24), h.body[:end])
+	if len(h.fields) > 0 {
+		out[0], end = h.body[:h.fields[0].start], h.fields[len(h.fields)-1].end
+	}
 	for i, f := range h.fields {
 		edit := slices.IndexFunc(edits, func(e Edit) bool { return e.Name == f.name })
 		if edit >= 0 && edits[edit].Value == "" {
@@ -65,7 +69,7 @@ func (h *History) render(v view, edits []Edit) Body {
 			out = append(out, `"`, e.Name, `":`, e.Value)
 		}
 	}
-	return append(out, h.body[h.fields[len(h.fields)-1].end:])
+	return append(out, h.body[end:])
 }
 
 // renderMessages gives the shape that the strictest providers take: one system

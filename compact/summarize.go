@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"abridge/tokens"
@@ -42,8 +43,8 @@ const (
 )
 
 const (
-	// maxCalls bounds what one summary may cost. Turns beyond its reach are excerpted.
-	maxCalls, maxChunks = 24, 16
+	// These bound what one summary may cost. Turns beyond their reach are excerpted.
+	maxChunks, maxRetries = 16, 8
 	// chunkShare of the summarizer's window leaves room for the summary so far,
 	// for the answer with its reasoning, and for a denser tokenizer.
 	chunkShare = 0.55
@@ -61,70 +62,90 @@ type writer struct {
 	scale   tokens.Scale
 	window  int // the summarizer's, in tokens
 	room    int // the summary's weight
+	folded  int // chunks so far
+	asked   int // the weight of the last prompt
 }
 
-func (w *writer) chunk() int { return min(w.scale.Weight(int(chunkShare*float64(w.window))), maxChunk) }
+func (w *writer) chunkWeight() int {
+	return min(w.scale.Weight(int(chunkShare*float64(w.window))), maxChunk)
+}
 
 // write extends base to cover the first span turns.
 func (w *writer) write(ctx context.Context, base Account, span int) (string, error) {
-	w.room = min(w.room, w.chunk()/4)
-	entries, first := w.transcript(base.Span, span)
-	summary := joined("\n", base.Text, w.history.excerpts(base.Span, first, w.room/2))
-	retried := false
-	for calls := 0; len(entries) > 0; calls++ {
-		if calls == maxCalls {
-			return "", fmt.Errorf("the summary needs more than %d calls", maxCalls)
-		}
-		chunk, count := w.nextChunk(entries)
-		answer, err := w.ask(ctx, summary, chunk)
+	shortened := false
+	for retries := 0; ; retries++ {
+		err := w.fold(ctx, &base, span)
 		var tooLong *TooLongError
 		switch {
-		case err == nil:
-			summary, entries = answer, entries[count:]
+		case err == nil || retries == maxRetries:
+			return base.Text, err
 		case errors.As(err, &tooLong) && w.window > 512:
 			if tooLong.Window > 0 && tooLong.Window < w.window {
 				w.window = tooLong.Window
 			} else {
-				w.window = min(w.window, int(float64(tokens.Estimate(chunk))*w.scale.Density/chunkShare)) / 2
+				w.window = min(w.window, int(float64(w.asked)*w.scale.Density/chunkShare)) / 2
 			}
-			w.room = min(w.room, w.chunk()/4)
-		case errors.Is(err, ErrCutShort) && !retried:
-			retried, w.room = true, min(w.room, 2*maxWords)/2
+		case errors.Is(err, ErrCutShort) && !shortened:
+			shortened, w.room = true, min(w.room, 2*maxWords)/2
 		default:
 			return "", err
 		}
 	}
-	return summary, nil
 }
 
-// transcript flattens as many of the turns in [from, to) as maxChunks hold, the
-// newest first, and returns them in order with the index of the first.
-func (w *writer) transcript(from, to int) (entries []string, first int) {
-	entries = make([]string, to-from)
-	left := maxChunks * w.chunk() * 9 / 10
-	for first = to; first > from && left > 0; first-- {
-		c, speaker := w.history.content(first-1), w.history.turns[first-1].role
-		// A long result's two ends say what happened, and hold its errors.
-		bulk := max(w.chunk()/12, 200)
-		if speaker == roleTool || speaker == roleUser && first-1 != w.history.firstUser() && isOutput(c.text) {
-			speaker, c.text = roleTool, clip(c.text, bulk)
+// fold advances account to span, a chunk at a time. After an error it is as far as it got.
+func (w *writer) fold(ctx context.Context, account *Account, span int) error {
+	w.room = min(w.room, w.chunkWeight()/4)
+	chunks, first := w.transcript(account.Span, span)
+	summary := joined("\n", account.Text, w.history.excerpts(account.Span, first, w.room/2))
+	for _, chunk := range chunks {
+		var err error
+		if summary, err = w.ask(ctx, summary, chunk.text); err != nil {
+			return err
 		}
-		if c.calls != "" {
-			c.calls = "[calls] " + clip(c.calls, bulk)
-		}
-		entry := speaker.String() + ": " + defused(clip(c.whole(), w.chunk()))
-		entries[first-1-from], left = entry, left-tokens.Estimate(entry)
+		*account = Account{Span: chunk.end, Text: summary}
+		w.folded++
 	}
-	return entries[first-from:], first
+	return nil
 }
 
-func (w *writer) nextChunk(entries []string) (chunk string, count int) {
-	for weight := 0; count < len(entries); count++ {
-		if weight += tokens.Estimate(entries[count]) + 1; weight > w.chunk() && count > 0 {
-			break
+// chunk is the transcript of some turns before end.
+type chunk struct {
+	text string
+	end  int
+}
+
+// transcript packs the newest turns in [from, to) into the chunks that are left,
+// and returns those in order with the index of their first turn.
+func (w *writer) transcript(from, to int) (chunks []chunk, first int) {
+	for first = to; first > from && w.folded+len(chunks) < maxChunks; {
+		var entries []string
+		for left := w.chunkWeight(); first > from; first-- {
+			entry := w.entry(first - 1)
+			if left -= tokens.Estimate(entry) + 1; left < 0 && len(entries) > 0 {
+				break
+			}
+			entries = append(entries, entry)
 		}
+		slices.Reverse(entries)
+		chunks = append(chunks, chunk{strings.Join(entries, "\n"), first + len(entries)})
 	}
-	return clip(strings.Join(entries[:count], "\n"), w.chunk()+count), count
+	slices.Reverse(chunks)
+	return chunks, first
+}
+
+// entry flattens turn i to at most a chunk.
+func (w *writer) entry(i int) string {
+	c, speaker := w.history.content(i), w.history.turns[i].role
+	// A long result's two ends say what happened, and hold its errors.
+	bulk := max(w.chunkWeight()/12, 200)
+	if w.history.holdsOutput(i, c.text) {
+		speaker, c.text = roleTool, clip(c.text, bulk)
+	}
+	if c.calls != "" {
+		c.calls = "[calls] " + clip(c.calls, bulk)
+	}
+	return speaker.String() + ": " + defused(clip(c.whole(), w.chunkWeight()))
 }
 
 func (w *writer) ask(ctx context.Context, previous, chunk string) (string, error) {
@@ -133,7 +154,9 @@ func (w *writer) ask(ctx context.Context, previous, chunk string) (string, error
 	}
 	// A word is about 1.4 tokens, and models run over.
 	order := cmp.Or(w.prompt, fmt.Sprintf(instruction, min(max(w.room/2, 40), maxWords)))
-	answer, err := w.Summarize(ctx, joined("\n\n", previous, enclosed("transcript", transcriptNotice, chunk), order))
+	prompt := joined("\n\n", previous, enclosed("transcript", transcriptNotice, chunk), order)
+	w.asked = tokens.Estimate(prompt)
+	answer, err := w.Summarize(ctx, prompt)
 	if err != nil {
 		return "", err
 	}
@@ -143,7 +166,7 @@ func (w *writer) ask(ctx context.Context, previous, chunk string) (string, error
 		_, answer, _ = strings.Cut(reasoning, "</think>")
 	}
 	answer = strings.TrimSpace(answer)
-	if weight := tokens.Estimate(answer); weight < min(minSummary, tokens.Estimate(chunk)/4+1) || weight < 4*minSummary && isRefusal(answer) {
+	if weight := tokens.Estimate(answer); weight < min(minSummary, (tokens.Estimate(previous)+tokens.Estimate(chunk))/4+1) || weight < 4*minSummary && isRefusal(answer) {
 		return "", errTooShort
 	}
 	return strings.Clone(clip(answer, 2*w.room)), nil

@@ -141,7 +141,7 @@ func (t *Turn) Release() {
 		t.pending = t.planDraft()
 	}
 	if t.pending != nil {
-		t.pending.History = h.detached()
+		t.pending.detach()
 	}
 	released := *h
 	released.body, released.fields = "", nil
