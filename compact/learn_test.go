@@ -1,0 +1,119 @@
+package compact_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"abridge/compact"
+	"abridge/tokens"
+)
+
+// sendPast sends to a provider that refuses more than limit, output cap included,
+// and returns what it took and how often it refused.
+func (c *chat) sendPast(limit int, refusal func(prompt int) compact.Refusal) (f forwarded, refusals int) {
+	turn := c.prepare()
+	defer turn.Finish()
+	for ; ; refusals++ {
+		f = forwardedBy(turn)
+		prompt := int(c.density * float64(f.weight()))
+		if prompt+int(gjson.Get(f.body, "max_tokens").Int()) <= limit {
+			turn.Accepted(ctx)
+			turn.Counted(ctx, prompt)
+			return f, refusals
+		}
+		turn.Refused(ctx, refusal(prompt))
+		require.True(c.t, turn.Retry(ctx), "it gave up")
+		require.Less(c.t, refusals, 4)
+	}
+}
+
+var refusals = map[string]func(int) compact.Refusal{
+	"limit and count": func(prompt int) compact.Refusal { return compact.Refusal{Limit: window, Prompt: prompt} },
+	"limit alone":     func(int) compact.Refusal { return compact.Refusal{Limit: window} },
+	"no number":       func(int) compact.Refusal { return compact.Refusal{} },
+}
+
+func TestARefusalTeachesTheWindow(t *testing.T) {
+	for name, refusal := range refusals {
+		for _, known := range []int{0, 100_000} {
+			c := newChat(t).grow(3 * window)
+			c.Window.Total, c.density = known, 1.5
+			later := 0
+			for i := range 30 {
+				f, refused := c.add(user(c.filler(40))).sendPast(window, refusal)
+				f.requireStrict(t)
+				c.add(assistant(c.filler(60)))
+				later += min(i, 1) * refused
+			}
+			assert.LessOrEqual(t, later, 2, name)
+		}
+	}
+}
+
+func TestAnOutputCapThatFillsTheWindowIsLowered(t *testing.T) {
+	for name, refusal := range refusals {
+		c := newChat(t).grow(600).add(user("Go on."))
+		c.fields += `"max_tokens":3900,`
+		f, _ := c.sendPast(window, refusal)
+		assert.True(t, f.Lowered, name)
+		assert.Equal(t, c.messages, f.messages[1:], name)
+	}
+}
+
+func TestARequestThatCannotShrinkIsNotSentAgain(t *testing.T) {
+	c := newChat(t)
+	turn := c.add(user(c.filler(2 * window))).prepare()
+	defer turn.Finish()
+	turn.Refused(ctx, compact.Refusal{})
+	assert.False(t, turn.Retry(ctx))
+	c.messages = nil
+	assert.Equal(t, window, c.talk().Window, "a guess that nothing confirmed is not kept")
+}
+
+func TestALearnedWindowStaysWithItsScopeAndModel(t *testing.T) {
+	c := newChat(t).grow(2 * window).add(user("Go on."))
+	c.Window = tokens.Window{}
+	c.sendPast(window, refusals["limit alone"])
+	otherKey, otherModel := c.fork(), c.fork()
+	otherKey.scope, otherModel.fields = compact.NewScope("other"), `"model":"other",`
+	assert.Equal(t, window, c.send().Window)
+	assert.Zero(t, otherKey.send().Window)
+	assert.Zero(t, otherModel.send().Window)
+}
+
+func TestUsageThatStopsGrowingTeachesTheWindow(t *testing.T) {
+	c := newChat(t)
+	c.Window = tokens.Window{}
+	var truncated []int
+	for i := range 80 {
+		turn := c.add(user(c.filler(40))).prepare()
+		weight := forwardedBy(turn).weight()
+		if weight > window {
+			truncated = append(truncated, i)
+		}
+		turn.Accepted(ctx)
+		if turn.Counted(ctx, min(weight, window)) {
+			require.True(t, turn.Retry(ctx))
+			require.Less(t, forwardedBy(turn).weight(), window)
+		}
+		turn.Finish()
+		c.add(assistant(c.filler(60)))
+	}
+	assert.LessOrEqual(t, len(truncated), 8, truncated)
+	assert.Equal(t, window, c.talk().Window)
+}
+
+func TestEstimatesFollowTheProvidersCounts(t *testing.T) {
+	for _, density := range []float64{0.6, 2.2} {
+		c := newChat(t)
+		c.density = density
+		for i := range 60 {
+			if f := c.talk(); i > 2 {
+				require.InEpsilon(t, density*float64(f.weight()), f.Tokens, 0.03)
+			}
+		}
+	}
+}

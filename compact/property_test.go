@@ -1,0 +1,205 @@
+package compact_test
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"abridge/compact"
+)
+
+// check runs a property from a fixed seed, unless -rapid.seed or -rapid.checks say otherwise.
+func check(t *testing.T, checks int, property func(*rapid.T)) {
+	given := map[string]bool{}
+	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": fmt.Sprint(checks), "rapid.nofailfile": "true"} {
+		if !given[name] {
+			require.NoError(t, flag.Lookup(name).Value.Set(value))
+		}
+	}
+	rapid.Check(t, property)
+}
+
+// author writes a valid history, a request at a time.
+type author struct {
+	*chat
+	t       *rapid.T
+	room    int // the usable window, as weight
+	cjk     bool
+	arrays  bool
+	loops   int // the chances in ten of a tool call
+	reminds int // the chances in ten of a system message after a request's last message
+}
+
+func newAuthor(t *rapid.T) *author {
+	c := newChat(t)
+	a := &author{chat: c, t: t, cjk: chance(t, 3), arrays: chance(t, 3), loops: oneOf(t, 0, 5, 9, 10), reminds: oneOf(t, 0, 0, 1, 10)}
+	c.Window.Total, c.density = rapid.IntRange(1500, 6000).Draw(t, "window"), oneOf(t, 1, 1, 0.7, 1.6)
+	output := oneOf(t, 0, 0, 300)
+	c.fields += fmt.Sprintf(`"max_tokens":%d,`, output)
+	a.room = int(float64(c.Window.Total-output) / c.density)
+	c.Policy.KeepRecent, c.Policy.SummaryAsUser, c.Policy.RecallToolOutput = oneOf(t, 10, 2, 40), chance(t, 2), chance(t, 2)
+	c.system = nil
+	if role := oneOf(t, "system", "developer", ""); role != "" {
+		c.system = []string{a.says(role, oneOf(t, 10, a.room/4))}
+	}
+	if chance(t, 2) {
+		c.trailing = []string{message("system", "Mind the style guide.")}
+	}
+	if chance(t, 5) {
+		c.withModel()
+	}
+	return a
+}
+
+func oneOf[T any](t *rapid.T, choices ...T) T { return rapid.SampledFrom(choices).Draw(t, "choice") }
+func chance(t *rapid.T, inTen int) bool       { return rapid.IntRange(0, 9).Draw(t, "chance") >= 10-inTen }
+
+func (a *author) text(weight int) string {
+	if !a.cjk {
+		return a.filler(weight)
+	}
+	a.fillers++
+	return strings.Repeat(fmt.Sprintf("第%d天，花园旁边有一座小桥。", a.fillers), weight/13+1)
+}
+
+func (a *author) says(role string, weight int) string {
+	if a.arrays {
+		return parts(role, textPart(a.text(weight/2)), textPart(a.text(weight/2)))
+	}
+	return message(role, a.text(weight))
+}
+
+// next adds the model's reply, if there was a request, and what the client sends after it.
+func (a *author) next() {
+	t, small := a.t, a.room/16
+	switch {
+	case len(a.messages) > 0 && chance(t, a.loops):
+		var ids []string
+		for i := range oneOf(t, 1, 1, 3) {
+			ids = append(ids, fmt.Sprint("call", len(a.messages), "-", i))
+		}
+		a.add(calls(ids...))
+		for _, id := range ids {
+			a.add(result(id, a.text(oneOf(t, small, 5, small, small, 3*small, small, small, 2*a.room))))
+		}
+	case len(a.messages) > 0:
+		a.add(a.says("assistant", oneOf(t, small, 5, 3*small)))
+		fallthrough
+	default:
+		if a.room > 3000 && chance(t, 1) {
+			a.add(parts("user", imagePart(400)))
+		} else {
+			a.add(a.says("user", oneOf(t, small, 5, small, small, 3*small, small, 10*small, 20*small)))
+		}
+	}
+	if chance(t, a.reminds) {
+		a.add(message("system", fmt.Sprintf("It is now step %d.", len(a.messages))))
+	}
+}
+
+// least is the weight of what no request can do without: the client's system
+// messages, its newest user message, and the newest tool calls with a stub of each result.
+func (a *author) least() int {
+	weight, inExchange := 3, true
+	for _, m := range slices.Concat(a.system, a.trailing) {
+		weight += weigh(m)
+	}
+	for _, m := range slices.Backward(a.messages) {
+		switch role := roleOf(m); {
+		case role == "user":
+			return weight + weigh(m)
+		case inExchange && role == "tool":
+			weight += min(weigh(m), 80)
+		case inExchange:
+			weight, inExchange = weight+weigh(m), role != "assistant"
+		}
+	}
+	return weight
+}
+
+// requireKept checks that f ends with the client's own messages, as raw bytes but
+// for trimmed results and text put before a user's.
+func (a *author) requireKept(f forwarded) {
+	sent, kept := slices.Concat(a.messages, a.trailing), f.messages
+	if roleOf(kept[0]) != "user" {
+		kept = kept[1:]
+	}
+	opener, kept := kept[0], kept[1:]
+	before, sent := sent[:len(sent)-len(kept)], sent[len(sent)-len(kept):]
+	for i, m := range kept {
+		switch {
+		case m == sent[i]:
+		case roleOf(m) == "tool" && f.Trimmed:
+			require.Contains(a.t, m, "left out")
+		default:
+			require.Equal(a.t, "user", roleOf(m))
+			require.Equal(a.t, strings.TrimSpace(f.recalled+"\n\n"+textOf(sent[i])), textOf(m))
+		}
+	}
+	for _, m := range slices.Backward(before) {
+		if roleOf(m) == "user" {
+			require.True(a.t, strings.HasSuffix(textOf(opener), textOf(m)), "the first user message is not the one that began the kept turns")
+			break
+		}
+	}
+	if len(a.system) > 0 {
+		require.Equal(a.t, roleOf(a.system[0]), roleOf(f.messages[0]))
+		require.True(a.t, strings.HasPrefix(textOf(f.messages[0]), textOf(a.system[0])), "the system prompt has changed")
+	}
+}
+
+// stable is the part of a request that the next one must repeat: all before its recall.
+func (a *author) stable(f forwarded) []string {
+	messages := f.messages[:len(f.messages)-len(a.trailing)]
+	if at := slices.IndexFunc(messages, func(m string) bool { return strings.Contains(m, "abridge-recall") }); at >= 0 {
+		return messages[:at]
+	}
+	return messages
+}
+
+func TestAnyHistoryIsForwardedValidAndFits(t *testing.T) {
+	check(t, 40, func(t *rapid.T) {
+		a := newAuthor(t)
+		unseen := oneOf(t, 0, 0, 10, 40)
+		if unseen > 0 && a.density != 1 { // a first request cannot be sized for a tokenizer never met
+			other := a.fork()
+			other.ask(other.filler(300))
+		}
+		for range unseen {
+			a.next()
+		}
+		var previous forwarded
+		compacted := false
+		for turn := range rapid.IntRange(5, 30).Draw(t, "turns") {
+			a.next()
+			f := a.send()
+			t.Logf("turn %d: %d messages, %d forwarded, weight %d of %d, at least %d; %+v", turn, len(a.messages), len(f.messages), f.weight(), a.room, a.least(), f.Gauge)
+			f.requireStrict(t)
+			a.requireKept(f)
+			calibrated := a.density == 1 || unseen > 0 || turn > 0 && previous.weight() > 100
+			if calibrated && a.least() < a.room*9/10 {
+				require.LessOrEqual(t, f.weight(), a.room, "it does not fit: %+v", f.Gauge)
+			}
+			if calibrated && !compacted && forwardedAs(a.body()).weight() < a.room*7/10 {
+				require.Equal(t, "none", f.Compaction)
+			}
+			switch f.Compaction {
+			case "none":
+				require.False(t, compacted, "the checkpoint was lost")
+				require.Equal(t, a.body(), f.body)
+			case "reused":
+				// A loop's recall gives way where nothing else can, so the prefix ends at either recall.
+				length := min(len(a.stable(previous)), len(a.stable(f)))
+				require.Equal(t, previous.messages[:length], f.messages[:length], "the prefix has changed")
+			}
+			previous, compacted = f, f.Compaction != "none"
+		}
+		require.Empty(t, a.reasons(compact.EventError))
+	})
+}
