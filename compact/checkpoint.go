@@ -22,9 +22,9 @@ type Checkpoint struct {
 	Weight int `json:"weight"`
 	// Account is the written summary that the next one builds on.
 	Account Account `json:"account"`
-	// Usable and Density are the window in tokens and the scale when it was made.
-	// Recall is sized by them, so it is the same on every replica and in every
-	// round of a tool loop.
+	// Usable is the tokens that system messages and tools left of the window when
+	// it was made, and Density the scale then. Recall is sized by them, so it is
+	// the same on every replica and in every round of a tool loop.
 	Usable  int     `json:"usable"`
 	Density float64 `json:"density"`
 }

@@ -67,30 +67,6 @@ func (t *Turn) compact(ctx context.Context, trigger string) {
 	}
 }
 
-// cutOnRequest drops all but the recent messages.
-func (p planner) cutOnRequest() int {
-	recent := p.recentCut()
-	if p.lands(recent) < p.Warn {
-		return recent
-	}
-	return p.cut(p.Target)
-}
-
-// cutFor returns the cut to make with an account, given the one that is wanted,
-// and whether the account reaches far enough to do without excerpts.
-func (p planner) cutFor(account Account, wanted int, trigger string) (int, bool) {
-	possible := account.Span > p.current.cut() && account.Span <= p.lastCut() && p.cuttable(account.Span)
-	switch {
-	case account.Selected && possible && (account.Span >= wanted || p.lands(account.Span) <= p.Danger):
-		return account.Span, true
-	case account.Span >= wanted:
-		return wanted, true
-	case possible && trigger == triggerDanger && p.lands(account.Span) <= p.Warn:
-		return account.Span, true
-	}
-	return wanted, false
-}
-
 // awaitAccount returns the best account that can be had in time, and the cut that goes with it.
 func (t *Turn) awaitAccount(ctx context.Context, p planner, trigger string, wanted int) (Account, int) {
 	e, began := t.engine, time.Now()
@@ -139,7 +115,6 @@ func (t *Turn) putInForce(ctx context.Context, trigger string, account Account, 
 	if trigger != triggerRequest && (gain <= 0 || gain < minGain/2 && !urgent) {
 		return Event{}
 	}
-	next.Span = max(next.Span, p.shapedBy(cut))
 
 	at := e.checkpoints.address(p.History, next.Span)
 	t.checkpoint, t.made = e.checkpoints.remember(at.key, next.Span, next, next.bytes()), true
@@ -154,18 +129,6 @@ func (t *Turn) putInForce(ctx context.Context, trigger string, account Account, 
 		TokensBefore: tokensBefore, TokensAfter: t.scale.Tokens(t.size.Weight),
 		Fallback: t.request.Summarizer != nil && t.current().Account.Span < cut,
 	})
-}
-
-// shapedBy is the number of turns that decide what a cut carries. A history that
-// differs in them is better served by a checkpoint of its own.
-func (p planner) shapedBy(cut int) int {
-	switch {
-	case cut == p.lastCut() && p.lands(cut) > p.Warn:
-		return p.newest() + 1 // the memory gave way to an exchange that the user may take back
-	case cut > 0 && p.opener(cut) != cut:
-		return cut + 1 // a loop's request is not carried, as it is shown while the loop goes on
-	}
-	return cut
 }
 
 // saveCheckpoint stores the checkpoint in force. Unless it replaces one, the

@@ -133,6 +133,9 @@ func (t *Turn) guessLimit(prompt int) {
 		t.outputCap, t.lowered = max(t.outputCap/4, min(prompt, t.outputCap/2)), true
 		return
 	}
+	if prompt < 4*minLearned {
+		return // no window is that small, so the cause is another
+	}
 	// Each further refusal of the same turn takes a larger step, down to what is known to fit.
 	t.guesses++
 	limit := int(float64(prompt+t.outputCap) * unstatedShare / float64(min(t.guesses, 3)))

@@ -48,7 +48,7 @@ func ruleStrength(sentence string) int {
 			return 2
 		}
 	}
-	if slices.ContainsFunc(ruleHints, has) {
+	if slices.ContainsFunc(ruleHints, has) && !has(" must have been ") && !has(" must've ") {
 		return 1
 	}
 	return 0

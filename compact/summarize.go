@@ -138,7 +138,7 @@ func (w *writer) transcript(from, to int) (chunks []chunk, first int) {
 func (w *writer) entry(i int) string {
 	c, speaker := w.history.content(i), w.history.turns[i].role
 	// A long result's two ends say what happened, and hold its errors.
-	bulk := max(w.chunkWeight()/12, 200)
+	bulk := max(w.chunkWeight()/30, 150)
 	if w.history.holdsOutput(i, c.text) {
 		speaker, c.text = roleTool, clip(c.text, bulk)
 	}

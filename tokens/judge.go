@@ -27,8 +27,8 @@ const (
 // earlier ones, and returns the reading to go on from.
 //
 // One count that fails to grow has many causes, such as a router's change of
-// tokenizer, after which usage grows again. Truncation is when it still has not
-// after the request has grown by another tenth.
+// tokenizer, after which usage grows again. Truncation is when it stays at
+// the very same count, or is still behind after the request has grown by a tenth.
 func (s Scale) Judge(size Size, reported int) (Reading, Verdict) {
 	last := s.Last
 	growth := size.sure() - last.Base.sure()
@@ -52,7 +52,8 @@ func (s Scale) Judge(size Size, reported int) (Reading, Verdict) {
 	case last.Stall > 0 && (stalled || reported <= last.Stall*11/10):
 		next.Stall, next.Peak = last.Stall, max(last.Peak, reported)
 		next.Base, next.BaseTokens = last.Base, last.BaseTokens
-		if stalled && growth >= max(next.Peak/10, minGrowth) && reported >= next.Peak*2/3 {
+		pinned := reported == last.Tokens && reported == next.Peak && size.sure() > last.sure()+noise
+		if stalled && (pinned || growth >= max(next.Peak/10, minGrowth)) && reported >= next.Peak*2/3 {
 			return next, Truncated
 		}
 	case stalled:
