@@ -1,6 +1,10 @@
 package compact
 
-import "abridge/tokens"
+import (
+	"sync"
+
+	"abridge/tokens"
+)
 
 // Checkpoint says what stands for the older part of a history. It never
 // changes, so neither does the prefix forwarded while it is in force.
@@ -27,6 +31,9 @@ type Checkpoint struct {
 	// the same on every replica and in every round of a tool loop.
 	Usable  int     `json:"usable"`
 	Density float64 `json:"density"`
+
+	escaping sync.Once
+	escaped  escapedText
 }
 
 // Trim shortens one kept tool result to about Weight.
@@ -80,5 +87,9 @@ func (c *Checkpoint) size(h *History) tokens.Size {
 
 // bytes is about the memory that c holds.
 func (c *Checkpoint) bytes() int {
-	return len(c.Summary) + len(c.Carried) + len(c.System) + len(c.Account.Text) + 16*len(c.Trims)
+	size := 2*(len(c.Summary)+len(c.Carried)+len(c.System)) + len(c.Account.Text)
+	for _, trim := range c.Trims {
+		size += 5 * trim.Weight
+	}
+	return size
 }

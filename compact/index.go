@@ -17,10 +17,10 @@ const minPassage = 12
 type index struct {
 	segments []*segment
 	passages []passage
-	texts    []string // of the passages, defused
-	terms    int      // in all passages, repeats included
-	volume   [4]int   // the passages' weight, by role
-	size     int      // bytes
+	texts    []passageText
+	terms    int    // in all passages, repeats included
+	volume   [4]int // the passages' weight, by role
+	size     int    // bytes
 }
 
 // segment has the terms of the turns that one compaction dropped.
@@ -37,6 +37,9 @@ type passage struct {
 	weight uint16 // as quoted, with its speaker or the mark of a gap
 	role   role
 }
+
+// passageText is defused, and split from the white space after it.
+type passageText struct{ words, space quotation }
 
 type posting struct {
 	passage int32
@@ -63,11 +66,11 @@ func (x *index) extend(h *History, from, to int, toolOutput bool) *index {
 			text, speaker = h.content(i).text, roleTool
 		}
 		b.addMessage(defused(text), i, speaker)
-		next.size += len(text)
+		next.size += 2 * len(text)
 	}
 	b.finish()
 	next.segments = append(slices.Clip(x.segments), b.segment)
-	next.size += 36*(len(next.passages)-len(x.passages)) + 8*len(b.postings) + 48*len(b.termIDs)
+	next.size += 80*(len(next.passages)-len(x.passages)) + 8*len(b.postings) + 48*len(b.termIDs)
 	return &next
 }
 
@@ -87,9 +90,9 @@ type entry struct {
 func (b *segmentBuilder) addMessage(text string, turn int, speaker role) {
 	start, end, weight, label := 0, 0, 0, 3
 	add := func() {
-		if strings.TrimSpace(text[start:end]) != "" {
-			b.addTerms(text[start:end])
-			b.texts = append(b.texts, text[start:end])
+		if words := strings.TrimRight(text[start:end], " \t\r\n"); words != "" {
+			b.addTerms(words)
+			b.texts = append(b.texts, passageText{quoted(words), quoted(text[start+len(words) : end])})
 			b.passages = append(b.passages, passage{int32(turn), reach / (reach + float32(weight)), uint16(weight + label), speaker})
 			b.volume[speaker] += weight
 		}

@@ -12,7 +12,7 @@ import (
 const (
 	minIdentifier, maxIdentifier = 5, 160 // bytes
 	// ledgerReach is how far back mentions count, as a multiple of the ledger's weight.
-	ledgerReach = 250
+	ledgerReach = 120
 	// A name that the user or the assistant wrote is likelier to be needed again
 	// than one that went by in a program's output.
 	writtenBoost = 4

@@ -16,8 +16,11 @@ import (
 // enclosed puts text between our delimiters, after a line that says what it is.
 // All that text quotes must have been defused.
 func enclosed(tag, notice, text string) string {
-	return "<abridge-" + tag + ">\n" + notice + "\n" + text + "\n</abridge-" + tag + ">"
+	return opening(tag, notice) + text + closing(tag)
 }
+
+func opening(tag, notice string) string { return "<abridge-" + tag + ">\n" + notice + "\n" }
+func closing(tag string) string         { return "\n</abridge-" + tag + ">" }
 
 var (
 	ownTag       = regexp.MustCompile(`(?i)<([\s/\p{Cf}]*abridge)`)

@@ -31,7 +31,7 @@ const (
 
 // recalled is what comes back for one user message.
 type recalled struct {
-	text   string
+	quotation
 	weight int
 }
 
@@ -69,29 +69,52 @@ func (x *index) recall(message string, weight, shown int) recalled {
 	return x.quote(x.choose(scores, int(share*float64(weight-recallFraming)), shown))
 }
 
+// quotation is text along with its form in JSON, as escaping all that is
+// recalled would cost each request more than finding it.
+type quotation struct{ text, escaped string }
+
+func quoted(text string) quotation { return quotation{text, escaped(text)} }
+
+var (
+	recallOpening, recallClosing = quoted(opening("recall", recallNotice)), quoted(closing("recall"))
+	gapMark                      = quoted(" … ")
+	speakerMarks                 = [...]quotation{roleTool: quoted("\nTool: "), roleUser: quoted("\nUser: "), roleAssistant: quoted("\nAssistant: ")}
+)
+
 // quote writes passages with their speakers, and marks the gaps within a message.
 func (x *index) quote(chosen []int32) recalled {
 	if len(chosen) == 0 {
 		return recalled{}
 	}
-	pieces, weight := make([]string, 0, 2*len(chosen)), recallFraming
+	pieces, weight := append(make([]*quotation, 0, 2*len(chosen)+2), &recallOpening), recallFraming
 	for n, i := range chosen {
 		p := x.passages[i]
-		sameTurn := n > 0 && x.passages[chosen[n-1]].turn == p.turn
-		if n > 0 && (!sameTurn || chosen[n-1] != i-1) {
-			pieces[len(pieces)-1] = strings.TrimRight(pieces[len(pieces)-1], " \t\r\n")
-		}
 		switch weight += int(p.weight); {
-		case !sameTurn:
-			pieces = append(pieces, "\n", p.role.String(), ": ")
+		case n == 0 || x.passages[chosen[n-1]].turn != p.turn:
+			pieces = append(pieces, &speakerMarks[p.role])
 		case chosen[n-1] != i-1:
-			pieces = append(pieces, " … ")
+			pieces = append(pieces, &gapMark)
 		default:
-			weight-- // it needs no mark
+			pieces, weight = append(pieces, &x.texts[i-1].space), weight-1
 		}
-		pieces = append(pieces, x.texts[i])
+		pieces = append(pieces, &x.texts[i].words)
 	}
-	return recalled{enclosed("recall", recallNotice, strings.TrimRight(strings.Join(pieces, ""), " \t\r\n")), weight}
+	return recalled{concatenated(append(pieces, &recallClosing)), weight}
+}
+
+func concatenated(pieces []*quotation) quotation {
+	size := 0
+	for _, piece := range pieces {
+		size += len(piece.escaped)
+	}
+	var text, escaped strings.Builder
+	text.Grow(size)
+	escaped.Grow(size)
+	for _, piece := range pieces {
+		text.WriteString(piece.text)
+		escaped.WriteString(piece.escaped)
+	}
+	return quotation{text.String(), escaped.String()}
 }
 
 // Signs of a question without its mark, in lower case.

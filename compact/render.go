@@ -28,7 +28,7 @@ func (b Body) String() string { return strings.Join(b, "") }
 // view is how a history is shown to the model. The zero view shows it as it is.
 type view struct {
 	*Checkpoint
-	recalled      string
+	recalled      string // escaped
 	summaryAsUser bool
 }
 
@@ -75,19 +75,20 @@ func (h *History) render(v view, edits []Edit) Body {
 // renderMessages gives the shape that the strictest providers take: one system
 // message, then a user's, then whole exchanges.
 func (h *History) renderMessages(out Body, v view) Body {
-	summary, carried := v.Summary, v.Carried
+	text := v.escapedFor(h)
+	summary, carried := text.summary, text.carried
 	if v.summaryAsUser {
-		summary, carried = "", joined("\n\n", summary, carried)
+		summary, carried = "", joined(paragraph, summary, carried)
 	}
-	out = h.renderSystem(append(out, "["), joined("\n\n", summary, v.System))
+	out = h.renderSystem(append(out, "["), joined(paragraph, summary, text.system))
 
 	opener, asker := h.opener(v.Cut), h.lastUser(len(h.turns)-1)
 	switch {
 	case v.Cut == 0:
 	case opener < 0:
-		out = append(out, `{"role":"user","content":"`, escaped(joined("\n\n", carried, "Continue.")), `"},`)
+		out = append(out, `{"role":"user","content":"`, joined(paragraph, carried, "Continue."), `"},`)
 	case opener == asker:
-		out = append(withText(out, h.raw(opener, opener+1), joined("\n\n", carried, v.recalled), ""), ",")
+		out = append(withText(out, h.raw(opener, opener+1), joined(paragraph, carried, v.recalled), ""), ",")
 	default:
 		out = append(withText(out, h.raw(opener, opener+1), carried, ""), ",")
 	}
@@ -99,12 +100,11 @@ func (h *History) renderMessages(out Body, v view) Body {
 		}
 		next = to + 1
 	}
-	for i, trims := next, v.Trims; i < len(h.turns); i++ {
+	for i, trim := next, 0; i < len(h.turns); i++ {
 		switch {
-		case len(trims) > 0 && trims[0].Turn == i:
+		case trim < len(v.Trims) && v.Trims[trim].Turn == i:
 			flush(i)
-			raw, _ := sjson.Set(h.raw(i, i+1), "content", clip(h.content(i).text, trims[0].Weight)) // the path is constant
-			out, trims = append(out, raw, ","), trims[1:]
+			out, trim = append(withContent(out, h.raw(i, i+1), text.trimmed[trim]), ","), trim+1
 		case i == asker && v.recalled != "":
 			flush(i)
 			out = append(withText(out, h.raw(i, i+1), v.recalled, ""), ",")
@@ -122,7 +122,7 @@ func (h *History) renderSystem(out Body, summary string) Body {
 		if summary == "" {
 			return out
 		}
-		return append(out, `{"role":"system","content":"`, escaped(summary), `"},`)
+		return append(out, `{"role":"system","content":"`, summary, `"},`)
 	}
 	first := h.system[0]
 	if summary == "" {
@@ -130,12 +130,12 @@ func (h *History) renderSystem(out Body, summary string) Body {
 	}
 	var rest []string
 	for _, s := range h.system[1:] {
-		rest = append(rest, decoded(h.body[s.start:s.end]).text)
+		rest = append(rest, escaped(decoded(h.body[s.start:s.end]).text))
 	}
-	return append(withText(out, h.body[first.start:first.end], "", strings.Join(append(rest, summary), "\n\n")), ",")
+	return append(withText(out, h.body[first.start:first.end], "", strings.Join(append(rest, summary), paragraph)), ",")
 }
 
-// withText appends a message with a paragraph before its text or else one after
+// withText appends a message with an escaped paragraph before its text or else one after
 // it. The paragraph joins a text part rather than making its own, because some
 // templates read a single part.
 func withText(out Body, raw, before, after string) Body {
@@ -156,19 +156,47 @@ func withText(out Body, raw, before, after string) Body {
 	}
 	switch {
 	case first.Type == gjson.String && before != "":
-		return append(out, raw[:first.Index+1], escaped(before), `\n\n`, raw[first.Index+1:])
+		return append(out, raw[:first.Index+1], before, paragraph, raw[first.Index+1:])
 	case first.Type == gjson.String:
 		end := last.Index + len(last.Raw) - 1
-		return append(out, raw[:end], `\n\n`, escaped(after), raw[end:])
+		return append(out, raw[:end], paragraph, after, raw[end:])
 	case body.IsArray() && body.Get("0").Exists():
-		return append(out, raw[:body.Index+1], `{"type":"text","text":"`, escaped(before+after), `"},`, raw[body.Index+1:])
+		return append(out, raw[:body.Index+1], `{"type":"text","text":"`, before+after, `"},`, raw[body.Index+1:])
 	}
-	raw, _ = sjson.Set(raw, "content", joined("\n\n", before, decoded(raw).text, after)) // the path is constant
+	return withContent(out, raw, joined(paragraph, before, escaped(decoded(raw).text), after))
+}
+
+// withContent appends a message with escaped text for its content.
+func withContent(out Body, raw, text string) Body {
+	raw, _ = sjson.SetRaw(raw, "content", `"`+text+`"`) // the path is constant
 	return append(out, raw)
 }
 
+// paragraph is a blank line, escaped.
+const paragraph = `\n\n`
+
 // escaped is text as the inside of a JSON string.
 func escaped(text string) string {
-	quoted := gjson.AppendJSONString(make([]byte, 0, len(text)+len(text)/8+16), text)
+	quoted := gjson.AppendJSONString(make([]byte, 0, len(text)+len(text)/8+8), text)
+	if len(quoted) == len(text)+2 {
+		return text
+	}
 	return stringOf(quoted[1 : len(quoted)-1])
+}
+
+// escapedText is what a checkpoint adds to each request, escaped.
+type escapedText struct {
+	summary, carried, system string
+	trimmed                  []string
+}
+
+// escapedFor works it out once: it is the same for any history that c applies to.
+func (c *Checkpoint) escapedFor(h *History) *escapedText {
+	c.escaping.Do(func() {
+		c.escaped = escapedText{summary: escaped(c.Summary), carried: escaped(c.Carried), system: escaped(c.System)}
+		for _, trim := range c.Trims {
+			c.escaped.trimmed = append(c.escaped.trimmed, escaped(clip(h.content(trim.Turn).text, trim.Weight)))
+		}
+	})
+	return &c.escaped
 }

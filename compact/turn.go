@@ -121,7 +121,7 @@ func (t *Turn) Body(edits ...Edit) Body {
 			}
 		}
 	}
-	return h.render(view{t.current(), t.recalled.text, t.SummaryAsUser}, edits)
+	return h.render(view{t.current(), t.recalled.escaped, t.SummaryAsUser}, edits)
 }
 
 // WouldTruncate reports whether the request, as small as it can be made, is
