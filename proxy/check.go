@@ -1,0 +1,104 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"abridge/compact"
+	"abridge/internal/config"
+	"abridge/proxy/provider"
+)
+
+// Checker reaches the upstream and the summarizer as the proxy would, with the
+// configured credentials alone. Its errors hold no key and no URL.
+type Checker struct{ settings *settings }
+
+// Listing is what an API says of its models.
+type Listing struct {
+	Models []provider.Model
+	// Err wraps one of the errors of [provider.Finder.Models].
+	Err error
+	// ClientsBringKey is set if the proxy has no key for this API, and would pass on a client's.
+	ClientsBringKey bool
+	// SizedOnLoad is set for Ollama, which tells only the windows of loaded models.
+	SizedOnLoad bool
+}
+
+// ErrNeedsDeployment means that the summarizer's path is known only from a client's request.
+var ErrNeedsDeployment = errors.New("its path and api-version come from each client's request")
+
+// NewChecker makes no request. The Checker must be closed.
+func NewChecker(cfg *config.Config) (*Checker, error) {
+	s, err := newSettings(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &Checker{s}, nil
+}
+
+// Close frees the connections.
+func (c *Checker) Close() { c.settings.close() }
+
+// Upstream lists the upstream's models. It loads none.
+func (c *Checker) Upstream(ctx context.Context) Listing { return c.list(ctx, c.settings.upstream) }
+
+// Summarizer lists the models where summaries go.
+func (c *Checker) Summarizer(ctx context.Context) Listing { return c.list(ctx, c.settings.summaries) }
+
+func (c *Checker) list(ctx context.Context, d *destination) Listing {
+	l := Listing{ClientsBringKey: !d.holdsKey && !d.foreign}
+	l.Models, l.Err = d.finder.Models(ctx, d.request(http.MethodGet, d.base.EscapedPath()+"/models", "", http.Header{}, true).Header)
+	// Ollama tags every name, so other servers are spared the question.
+	untagged := func(m provider.Model) bool { return !strings.Contains(m.Name, ":") }
+	l.SizedOnLoad = len(l.Models) > 0 && !slices.ContainsFunc(l.Models, untagged) && c.isOllama(ctx, d)
+	return l
+}
+
+func (c *Checker) isOllama(ctx context.Context, d *destination) bool {
+	ctx, cancel := context.WithTimeout(ctx, c.settings.Limits.HeaderTimeout)
+	defer cancel()
+	path, _ := d.locate(http.MethodGet, "/api/ps")
+	response, err := c.settings.client.Do(d.request(http.MethodGet, path, "", http.Header{}, true).WithContext(ctx))
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer)) // what was cut short has no list
+	return gjson.GetBytes(answer, "models").IsArray()
+}
+
+// TrySummary makes one real call of a few tokens to summary.model. A refused
+// key gives [provider.ErrUnauthorized].
+func (c *Checker) TrySummary(ctx context.Context) error {
+	s := c.settings
+	if s.Summary.URL == nil && s.upstream.base.Path == "/openai" { // Azure, by deployment
+		return ErrNeedsDeployment
+	}
+	chat := s.upstream.request(http.MethodPost, s.upstream.base.EscapedPath()+chatPath, "", http.Header{}, true)
+	request := summaryRequest{Model: s.Summary.Model, Messages: []summaryMessage{{"user", "Reply with the word OK."}}}
+	if s.Summary.ForwardMeta {
+		request.Meta = []byte(`{"compaction":true}`)
+	}
+	status, answer, err := post(ctx, s.client, s.summaryRoute(route{s.upstream, chat}).call, request, s.Summary.Timeout)
+	switch {
+	case err != nil:
+		return err
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return fmt.Errorf("%w (status %d)", provider.ErrUnauthorized, status)
+	}
+	text, err := (&summarizer{settings: s}).read(status, answer)
+	if errors.Is(err, compact.ErrCutShort) {
+		return nil // it does answer
+	}
+	if err == nil && strings.TrimSpace(text) == "" {
+		return errors.New("the summarizer's answer has no text")
+	}
+	return err
+}
