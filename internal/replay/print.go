@@ -1,0 +1,115 @@
+package replay
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+)
+
+// maxListed is how many compactions are printed one by one.
+const maxListed = 10
+
+// String lays out the report for a terminal: one conversation in detail, or a row for each of many.
+func (r *Report) String() string {
+	var out strings.Builder
+	if len(r.Conversations) == 1 {
+		r.Conversations[0].print(&out)
+	} else {
+		r.printEach(&out)
+	}
+	all, ours := r.Everything, r.Abridged
+	rows := []string{
+		"\teverything\tabridged\tchange",
+		compared("largest request", all.Largest, ours.Largest),
+		compared("prompt tokens", all.Tokens, ours.Tokens),
+		compared("not cached", all.Tokens-all.Cached, ours.Tokens-ours.Cached),
+	}
+	if r.ModelSummaries {
+		rows = append(rows, "summary calls\t0\t"+comma(ours.SummaryRead+ours.SummaryWritten)+"\t")
+	}
+	printTable(&out, append(rows, compared("cost", all.Cost, ours.Cost)))
+	r.printNotes(&out)
+	return out.String()
+}
+
+func (r *Result) print(out io.Writer) {
+	fmt.Fprintf(out, "%s in %s, %s.\n", counted(r.Messages, "message"), counted(len(r.Turns), "turn"), counted(len(r.Compactions), "compaction"))
+	if r.Window.Known() {
+		fmt.Fprintf(out, "The window is %s tokens (%s), of which prompts may use %s.\n\n", comma(r.Window.Total), r.Window.Source, comma(r.Usable))
+	} else {
+		fmt.Fprintf(out, "The window is unknown; thresholds.max_tokens sets %s.\n\n", comma(r.Usable))
+	}
+	r.printChart(out)
+	if len(r.Compactions) == 0 {
+		return
+	}
+	rows := []string{"compaction at turn\ttokens before\tafter\tmessages kept\tdropped in all"}
+	for _, c := range r.Compactions[:min(len(r.Compactions), maxListed)] {
+		rows = append(rows, fmt.Sprintf("%d\t%s\t%s\t%d\t%d", c.Turn, comma(c.Before), comma(c.After), c.Kept, c.Dropped))
+	}
+	if more := len(r.Compactions) - maxListed; more > 0 {
+		rows = append(rows, fmt.Sprintf("and %d more", more))
+	}
+	printTable(out, rows)
+}
+
+func (r *Report) printEach(out io.Writer) {
+	fmt.Fprintf(out, "%s. --conversation N shows one in detail.\n", counted(len(r.Conversations), "conversation"))
+	rows := []string{"N\tline\tturns\twindow\toutgrown at\tcompactions\ttokens\tcost"}
+	for _, c := range r.Conversations {
+		outgrown := "-"
+		if c.OutgrownAt > 0 {
+			outgrown = comma(c.OutgrownAt)
+		}
+		rows = append(rows, fmt.Sprintf("%d\t%d\t%d\t%s\t%s\t%d\t%s\t%s", c.Number, c.Line, len(c.Turns), comma(c.Usable), outgrown,
+			len(c.Compactions), change(c.Everything.Tokens, c.Abridged.Tokens), change(c.Everything.Cost, c.Abridged.Cost)))
+	}
+	printTable(out, rows)
+}
+
+func (r *Report) printNotes(out io.Writer) {
+	fmt.Fprintln(out)
+	if n := r.Everything.TooLong; n > 0 && len(r.Conversations) == 1 {
+		fmt.Fprintf(out, "Sending everything would not have fit from turn %d on; its cost is as if it had.\n", r.Conversations[0].OutgrownAt)
+	} else if n > 0 {
+		fmt.Fprintf(out, "Sending everything would not have fit in %s; its cost is as if it had.\n", counted(n, "turn"))
+	}
+	if n := r.Abridged.TooLong; n > 0 {
+		fmt.Fprintf(out, "Even through abridge, %s would not have fit.\n", counted(n, "turn"))
+	}
+	fmt.Fprintf(out, "Tokens are estimates. Cost is in fresh input tokens, with cached ones at %g.\n", r.Prices.Cached)
+	if r.ModelSummaries {
+		fmt.Fprintln(out, "No model was called: excerpts stood in for summaries, and their calls are estimated.")
+	} else {
+		fmt.Fprintln(out, "Summaries are extractive, as configured, and cost nothing.")
+	}
+}
+
+// printTable takes rows of cells between tabs.
+func printTable(out io.Writer, rows []string) {
+	fmt.Fprintln(out)
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	for _, row := range rows {
+		fmt.Fprintln(table, row+"\t")
+	}
+	_ = table.Flush() // like any other printing
+}
+
+func compared(what string, all, ours int) string {
+	return strings.Join([]string{what, comma(all), comma(ours), change(all, ours)}, "\t")
+}
+
+func change(from, to int) string {
+	if from == to {
+		return "0%"
+	}
+	return fmt.Sprintf("%+.1f%%", 100*float64(to-from)/float64(from))
+}
+
+func comma(n int) string { return humanize.Comma(int64(n)) }
+
+func counted(n int, noun string) string { return english.Plural(n, noun, "") }

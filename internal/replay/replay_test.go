@@ -1,0 +1,138 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+	"go.uber.org/goleak"
+
+	"abridge/compact"
+	"abridge/tokens"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// longChat has a system prompt and that many exchanges of about 30 tokens and size sentences.
+func longChat(t testing.TB, exchanges, size, window int) *Conversation {
+	t.Helper()
+	messages := []string{fmt.Sprintf(`{"role":"system","content":%q}`, strings.Repeat("Answer as a gardener would. ", 50))}
+	for i := range exchanges {
+		messages = append(messages, fmt.Sprintf(`{"role":"user","content":"What grows in bed %d?"}`, i+1),
+			fmt.Sprintf(`{"role":"assistant","content":"Bed %d has beans. %s"}`, i+1, strings.Repeat("Water them at dusk and hoe weekly. ", size)))
+	}
+	all, err := Read(strings.NewReader("[" + strings.Join(messages, ",") + "]"))
+	require.NoError(t, err)
+	all[0].Window = tokens.Window{Total: window, Source: tokens.Configured}
+	return all[0]
+}
+
+func settings() Settings {
+	return Settings{Policy: compact.DefaultPolicy(), Prices: Prices{Cached: 0.1, Summary: 1}, ModelSummaries: true}
+}
+
+func run(t testing.TB, s Settings, all ...*Conversation) *Report {
+	t.Helper()
+	report, err := Run(t.Context(), s, all, func() {})
+	require.NoError(t, err)
+	return report
+}
+
+func TestAChatThatFitsCostsTheSame(t *testing.T) {
+	report := run(t, settings(), longChat(t, 20, 10, 100_000))
+	assert.Equal(t, report.Everything, report.Abridged)
+	assert.Equal(t, report.Everything.Largest, report.Everything.Tokens-report.Everything.Cached, "each token is fresh once")
+	assert.NotContains(t, report.String(), "would not have fit")
+}
+
+func TestALongChatStaysWithinTheWindow(t *testing.T) {
+	report := run(t, settings(), longChat(t, 100, 10, 4000))
+	r := report.Conversations[0]
+	require.Len(t, r.Turns, 100)
+	assert.Greater(t, len(r.Compactions), 2)
+	assert.Zero(t, r.Abridged.TooLong)
+	assert.Equal(t, slices.IndexFunc(r.Turns, func(t Turn) bool { return t.Sent > 4000 })+1, r.OutgrownAt)
+	assert.Contains(t, report.String(), fmt.Sprintf("would not have fit from turn %d on", r.OutgrownAt))
+	assert.Equal(t, report, run(t, settings(), longChat(t, 100, 10, 4000)), "it is deterministic")
+}
+
+func TestOnlyTheSharedPrefixIsCached(t *testing.T) {
+	s := settings()
+	s.Policy.RecallTokens = 0
+	r := run(t, s, longChat(t, 100, 10, 4000)).Conversations[0]
+	for i := 1; i < len(r.Turns); i++ {
+		if slices.ContainsFunc(r.Compactions, func(c Compaction) bool { return c.Turn == i+1 }) {
+			assert.Less(t, r.Turns[i].Cached, r.Turns[i].Forwarded/3, "turn %d", i+1)
+			assert.Greater(t, r.Turns[i].Cached, r.Turns[0].Sent-30, "the system prompt is still cached")
+		} else {
+			assert.InEpsilon(t, r.Turns[i-1].Forwarded, r.Turns[i].Cached, 0.01, "turn %d", i+1)
+		}
+	}
+}
+
+func TestRecallIsPaidForInFull(t *testing.T) {
+	r := run(t, settings(), longChat(t, 100, 10, 4000)).Conversations[0]
+	require.True(t, slices.ContainsFunc(r.Turns, func(t Turn) bool { return t.Recalled > 0 }))
+	for _, turn := range r.Turns {
+		assert.GreaterOrEqual(t, turn.Forwarded-turn.Cached, turn.Recalled)
+	}
+}
+
+func TestSummaryCallsArePricedOnlyForAModel(t *testing.T) {
+	s := settings()
+	report := run(t, s, longChat(t, 100, 10, 4000))
+	model := report.Abridged
+	s.ModelSummaries = false
+	free := run(t, s, longChat(t, 100, 10, 4000)).Abridged
+	assert.Zero(t, free.SummaryRead+free.SummaryWritten)
+	assert.InDelta(t, float64(free.Tokens)-0.9*float64(free.Cached), free.Cost, 1)
+	assert.InDelta(t, free.Cost+model.SummaryRead+4*model.SummaryWritten, model.Cost, 1)
+	assert.Greater(t, model.SummaryRead, report.Everything.Largest-4000, "all that was dropped is read")
+	assert.Less(t, model.SummaryRead, report.Everything.Largest+model.SummaryWritten, "and only once")
+}
+
+func TestAMessageThatCannotFitIsReported(t *testing.T) {
+	all, err := Read(strings.NewReader(fmt.Sprintf(`{"role":"user","content":%q}`, strings.Repeat("word ", 2000))))
+	require.NoError(t, err)
+	all[0].Window.Total = 1000
+	assert.Contains(t, run(t, settings(), all...).String(), "Even through abridge, 1 turn would not have fit")
+}
+
+func TestShowGivesWhatIsForwarded(t *testing.T) {
+	c := longChat(t, 100, 10, 4000)
+	body, err := Show(t.Context(), compact.DefaultPolicy(), c, 90)
+	require.NoError(t, err)
+	require.True(t, gjson.Valid(body))
+	text := Transcript(body)
+	assert.Contains(t, text, "<abridge-summary>")
+	assert.True(t, strings.HasSuffix(text, "What grows in bed 90?"))
+	assert.InEpsilon(t, run(t, settings(), c).Conversations[0].Turns[89].Forwarded, tokens.Estimate(text), 0.1)
+}
+
+func TestTranscriptShowsPartsAndCalls(t *testing.T) {
+	assert.Equal(t, "──── user ────\nLook\n[image_url]\n\n──── assistant ────\n[calls zoom] {}", Transcript(`{"messages":[
+		{"role":"user","content":[{"type":"text","text":"Look"},{"type":"image_url","image_url":{"url":"data:"}}]},
+		{"role":"assistant","content":null,"tool_calls":[{"function":{"name":"zoom","arguments":"{}"}}]}]}`))
+}
+
+func TestAnInterruptStopsIt(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	_, err := Run(ctx, settings(), []*Conversation{longChat(t, 10, 1, 4000)}, cancel)
+	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func BenchmarkReplay(b *testing.B) {
+	for _, megabytes := range []int{1, 2, 4} {
+		b.Run(fmt.Sprint(megabytes, "MB"), func(b *testing.B) {
+			c := longChat(b, 280*megabytes, 100, 128_000)
+			for b.Loop() {
+				run(b, settings(), c)
+			}
+		})
+	}
+}
