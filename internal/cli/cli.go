@@ -21,7 +21,7 @@ func Run(args []string) int {
 	root := newRoot()
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "abridge:", err)
+		fmt.Fprintln(os.Stderr, "abridge:", printable(err.Error()))
 		return 1
 	}
 	return 0
@@ -30,6 +30,7 @@ func Run(args []string) int {
 func newRoot() *cobra.Command {
 	root := newServe("abridge")
 	root.Short = "An OpenAI-compatible proxy that keeps conversations within their model's window"
+	root.Long = root.Short + ".\nWith no command it serves: point a client's base URL at it, and change nothing else."
 	root.Example = `  abridge demo                                  see it work, with no key and no network
   abridge                                       in front of OpenAI; clients use http://127.0.0.1:8080/v1
   abridge --upstream http://127.0.0.1:11434     in front of Ollama
@@ -39,15 +40,17 @@ func newRoot() *cobra.Command {
 	root.CompletionOptions.HiddenDefaultCmd = true
 	root.Version = buildVersion()
 	root.SetVersionTemplate("abridge {{.Version}}\n")
-	root.AddCommand(newServe("serve"), newVersion())
+	root.AddCommand(newServe("serve"), newCheck(), newDemo(), newReplay(), newVersion())
 	return root
 }
+
+const configUsage = "the config `file` (default ./config.yaml, if there is one)"
 
 // configFlags are the flags of each command that reads the config.
 type configFlags struct{ path, upstream, listen string }
 
 func (f *configFlags) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.path, "config", "", "the config `file` (default ./config.yaml, if there is one)")
+	cmd.Flags().StringVar(&f.path, "config", "", configUsage)
 	cmd.Flags().StringVar(&f.upstream, "upstream", "", "the provider's base `URL` (default https://api.openai.com/v1)")
 	cmd.Flags().StringVar(&f.listen, "listen", "", "the `address` to listen on (default 127.0.0.1:8080)")
 }

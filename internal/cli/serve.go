@@ -20,11 +20,16 @@ import (
 func newServe(name string) *cobra.Command {
 	var flags configFlags
 	cmd := &cobra.Command{
-		Use:     name,
-		Short:   "Run the proxy (the default)",
-		Example: "  abridge serve --upstream https://openrouter.ai/api/v1 --listen 127.0.0.1:9000",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), &flags, cmd.ErrOrStderr()) },
+		Use:   name,
+		Short: "Run the proxy (the default)",
+		Long: `Serve runs the proxy and its dashboard, and logs to standard error.
+
+SIGHUP reloads the config. SIGTERM or Ctrl-C lets open replies finish, for at
+most limits.drain_timeout; a second one ends the process at once.`,
+		Example: `  abridge serve --upstream https://openrouter.ai/api/v1 --listen 127.0.0.1:9000
+  abridge serve --config /etc/abridge/config.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), &flags, cmd.ErrOrStderr()) },
 	}
 	flags.addTo(cmd)
 	return cmd

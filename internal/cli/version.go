@@ -20,9 +20,10 @@ func buildVersion() string {
 
 func newVersion() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "abridge", buildVersion()) },
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  abridge version",
+		Args:    cobra.NoArgs,
+		Run:     func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "abridge", buildVersion()) },
 	}
 }
