@@ -36,12 +36,6 @@ type Checkpoint struct {
 	escaped  escapedText
 }
 
-// Trim shortens one kept tool result to about Weight.
-type Trim struct {
-	Turn   int `json:"turn"`
-	Weight int `json:"weight"`
-}
-
 // Account is a summary of the first Span turns. Until a checkpoint takes it up
 // it is a draft. It may reach past that checkpoint's cut, which leaves the cut
 // to be chosen when the request that needs it is known.
@@ -79,8 +73,8 @@ func (c *Checkpoint) size(h *History) tokens.Size {
 		Unsure: int(h.through(len(h.turns)).unsure - h.through(c.Cut).unsure),
 	}
 	for _, trim := range c.Trims {
-		size.Weight -= h.weight(trim.Turn, trim.Turn+1) - messageWeight - trim.Weight
-		size.Unsure -= int(h.turns[trim.Turn].unsure - h.through(trim.Turn).unsure)
+		whole := h.trimmable(trim.Turn)
+		size.Weight, size.Unsure = size.Weight-whole.Weight+trim.Weight, size.Unsure-whole.Unsure
 	}
 	return size
 }

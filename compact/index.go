@@ -102,7 +102,7 @@ func (b *segmentBuilder) addMessage(text string, turn int, speaker role) {
 		if weight >= minPassage && strings.TrimSpace(sentence) != "" || end-start > maxSentence {
 			add()
 		}
-		end, weight = end+len(sentence), weight+tokens.Estimate(sentence)
+		end, weight = end+len(sentence), weight+tokens.Estimate(strings.TrimSuffix(sentence, " "))
 	}
 	add()
 }

@@ -16,12 +16,8 @@ const (
 	brim = 0.97
 )
 
-const (
-	// nominalWindow sizes the memory when the window is unknown.
-	nominalWindow = 32768
-	// minTrimmed is left of a tool result, its marker included.
-	minTrimmed = 60
-)
+// nominalWindow sizes the memory when the window is unknown.
+const nominalWindow = 32768
 
 // budget is the room that one request has.
 type budget struct {

@@ -104,7 +104,7 @@ func (h *History) renderMessages(out Body, v view) Body {
 		switch {
 		case trim < len(v.Trims) && v.Trims[trim].Turn == i:
 			flush(i)
-			out, trim = append(withContent(out, h.raw(i, i+1), text.trimmed[trim]), ","), trim+1
+			out, trim = append(out, text.trimmed[trim], ","), trim+1
 		case i == asker && v.recalled != "":
 			flush(i)
 			out = append(withText(out, h.raw(i, i+1), v.recalled, ""), ",")
@@ -163,12 +163,7 @@ func withText(out Body, raw, before, after string) Body {
 	case body.IsArray() && body.Get("0").Exists():
 		return append(out, raw[:body.Index+1], `{"type":"text","text":"`, before+after, `"},`, raw[body.Index+1:])
 	}
-	return withContent(out, raw, joined(paragraph, before, escaped(decoded(raw).text), after))
-}
-
-// withContent appends a message with escaped text for its content.
-func withContent(out Body, raw, text string) Body {
-	raw, _ = sjson.SetRaw(raw, "content", `"`+text+`"`) // the path is constant
+	raw, _ = sjson.SetRaw(raw, "content", `"`+joined(paragraph, before, escaped(decoded(raw).text), after)+`"`) // the path is constant
 	return append(out, raw)
 }
 
@@ -187,7 +182,7 @@ func escaped(text string) string {
 // escapedText is what a checkpoint adds to each request, escaped.
 type escapedText struct {
 	summary, carried, system string
-	trimmed                  []string
+	trimmed                  []string // whole messages
 }
 
 // escapedFor works it out once: it is the same for any history that c applies to.
@@ -195,7 +190,7 @@ func (c *Checkpoint) escapedFor(h *History) *escapedText {
 	c.escaping.Do(func() {
 		c.escaped = escapedText{summary: escaped(c.Summary), carried: escaped(c.Carried), system: escaped(c.System)}
 		for _, trim := range c.Trims {
-			c.escaped.trimmed = append(c.escaped.trimmed, escaped(clip(h.content(trim.Turn).text, trim.Weight)))
+			c.escaped.trimmed = append(c.escaped.trimmed, h.trimmed(trim))
 		}
 	})
 	return &c.escaped

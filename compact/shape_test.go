@@ -1,6 +1,7 @@
 package compact_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"abridge/compact"
 )
@@ -112,6 +114,22 @@ func TestAHugeToolResultLosesItsMiddleOnce(t *testing.T) {
 			assert.Equal(t, f.messages, next.messages[:len(f.messages)])
 		})
 	}
+}
+
+func TestACallThatAloneOverflowsLosesItsMiddleAndStaysJSON(t *testing.T) {
+	c := newChat(t)
+	arguments, err := json.Marshal(map[string]string{"content": "START " + c.filler(2*window) + " END"})
+	require.NoError(t, err)
+	call, err := sjson.Set(calls("a"), "tool_calls.0.function.arguments", string(arguments))
+	require.NoError(t, err)
+
+	f := c.add(user("Write it."), call, result("a", "written")).send()
+	f.requireStrict(t)
+	assert.True(t, f.Trimmed)
+	assert.LessOrEqual(t, f.weight(), window*9/10)
+	shortened := gjson.Get(f.messages[len(f.messages)-2], "tool_calls.0.function.arguments").Str
+	assert.True(t, json.Valid([]byte(shortened)))
+	assert.Regexp(t, `(?s)START .*left out.* END`, shortened)
 }
 
 func TestTheNewestUserMessageIsNeverCut(t *testing.T) {
