@@ -53,12 +53,14 @@ func TestHookThatFailsOrHasNothingToSayChangesNothing(t *testing.T) {
 		fails bool
 	}
 	each(t, map[string]hook{
-		"no body":      {answers(""), false},
-		"no fields":    {answers(`{"summary":" "}`), false},
-		"slow":         {func(_ http.ResponseWriter, c *pt.Call) { newGate().hold(c) }, true},
-		"down":         {func(w http.ResponseWriter, _ *pt.Call) { hangUpAfter(w, "") }, true},
-		"an error":     {func(w http.ResponseWriter, c *pt.Call) { w.WriteHeader(500); steer(w, c) }, true},
-		"a redirect":   {func(w http.ResponseWriter, c *pt.Call) { http.Redirect(w, c.HTTP, "/moved", 307) }, true},
+		"no body":   {answers(""), false},
+		"no fields": {answers(`{"summary":" "}`), false},
+		"slow":      {func(_ http.ResponseWriter, c *pt.Call) { newGate().hold(c) }, true},
+		"down":      {func(w http.ResponseWriter, _ *pt.Call) { hangUpAfter(w, "") }, true},
+		"an error":  {func(w http.ResponseWriter, c *pt.Call) { w.WriteHeader(500); steer(w, c) }, true},
+		"a redirect": {func(w http.ResponseWriter, c *pt.Call) {
+			http.Redirect(w, c.HTTP, "/moved", http.StatusTemporaryRedirect)
+		}, true},
 		"not JSON":     {answers("<html>"), true},
 		"wrong types":  {answers(`{"cut":"16","summary":"Mine."}`), true},
 		"past the end": {answers(`{"cut":999}`), true},

@@ -47,7 +47,7 @@ func TestDrainLetsAStreamFinish(t *testing.T) {
 	g := newGate()
 	r := start(t, g.streams())
 	probe := r.dial("GET /readyz HTTP/1.1\r\n")
-	stream, _ := r.open("POST", chatURL, helloStreamed)
+	stream, _ := r.open(chatURL, helloStreamed)
 	stopped := r.drain(t.Context())
 	probe.write("Host: localhost\r\n\r\n")
 	assert.Equal(t, http.StatusServiceUnavailable, probe.read("GET").status)
@@ -83,7 +83,7 @@ func TestDrainCutsWhatIsLeftAtItsDeadlineAndReportsIt(t *testing.T) {
 		}
 		<-over.Done()
 	}))
-	stream, _ := r.open("POST", chatURL, helloStreamed)
+	stream, _ := r.open(chatURL, helloStreamed)
 	r.dial(head("/v1/files", 1<<20) + strings.Repeat("x", 32<<10))
 	receive(t, uploading)
 
@@ -100,7 +100,7 @@ func TestReloadAppliesToNewRequestsAndDropsNoStream(t *testing.T) {
 	t.Parallel()
 	g := newGate()
 	r := start(t, g.streams())
-	stream, _ := r.open("POST", chatURL, helloStreamed)
+	stream, _ := r.open(chatURL, helloStreamed)
 
 	next := pt.Start(t, pt.Options{Record: true})
 	cfg, err := load(next.BaseURL, keys{"client_keys": "new"})

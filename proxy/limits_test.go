@@ -106,7 +106,7 @@ func TestSilenceTimesOutAndNamesWhoWasSilent(t *testing.T) {
 func TestStreamThatFallsSilentIsCut(t *testing.T) {
 	t.Parallel()
 	r := start(t, newGate().streams(), keys{"limits.idle_timeout": "300ms"})
-	stream, _ := r.open("POST", chatURL, helloStreamed)
+	stream, _ := r.open(chatURL, helloStreamed)
 	_, err := io.ReadAll(stream)
 	assert.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	assert.Contains(t, r.ended(1).Error, "limits.idle_timeout")

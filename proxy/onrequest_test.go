@@ -79,7 +79,7 @@ func TestCompactionOnRequestIsSkippedDuringAReply(t *testing.T) {
 	t.Parallel()
 	g := newGate()
 	r := start(t, g.streams(), known)
-	stream, _ := r.open("POST", chatURL, helloStreamed, "X-Conversation-Id", "c")
+	stream, _ := r.open(chatURL, helloStreamed, "X-Conversation-Id", "c")
 	assert.JSONEq(t, skipped("streaming"), r.compact("POST", fitting).body)
 	close(g.opened)
 	expect(t, stream, event(word, "[DONE]"))

@@ -152,3 +152,11 @@ func TestSilentTruncationIsNoticedAndEnded(t *testing.T) {
 		refused(t, a, http.StatusBadRequest, "silently cut")
 	})
 }
+
+func TestNoWindowIsGuessedFromATinyRequest(t *testing.T) {
+	t.Parallel()
+	r := start(t, onChat(func(w http.ResponseWriter, _ *pt.Call) {
+		pt.Refuse(w, 400, "Please reduce the length of the messages or completion.")
+	}))
+	assert.NotContains(t, r.post(hello).header, "X-Context-Window")
+}

@@ -29,7 +29,7 @@ func (x *exchange) passThrough() error {
 		body := &upload{body: x.clientBody()}
 		r.Body, r.ContentLength, x.cleanUp = body, int64(body.body.left), body.await
 	}
-	reply, err := x.send(r.WithContext(x.ctx))
+	reply, err := x.send(r.WithContext(x.ctx)) //nolint:bodyclose // relay or splice takes it over
 	if err != nil {
 		return err
 	}

@@ -141,9 +141,9 @@ func (r *rig) request(method, path string, body io.Reader, headers ...string) *h
 }
 
 // open returns a reply's body as it arrives.
-func (r *rig) open(method, path string, body []byte, headers ...string) (*bufio.Reader, io.Closer) {
+func (r *rig) open(path string, body []byte, headers ...string) (*bufio.Reader, io.Closer) {
 	r.t.Helper()
-	reply, err := r.client.Do(r.request(method, path, bytes.NewReader(body), headers...)) //nolint:bodyclose // with the test
+	reply, err := r.client.Do(r.request(http.MethodPost, path, bytes.NewReader(body), headers...))
 	require.NoError(r.t, err)
 	r.t.Cleanup(func() { reply.Body.Close() })
 	require.Equal(r.t, http.StatusOK, reply.StatusCode)
@@ -182,10 +182,10 @@ func (r *rig) chat(body []byte, headers ...string) answer {
 }
 
 // play sends each turn of a conversation, and counts the compactions.
-func (r *rig) play(messages []pt.Message, headers ...string) (compactions int) {
+func (r *rig) play(messages []pt.Message) (compactions int) {
 	r.t.Helper()
 	for history := range pt.Turns(messages) {
-		if r.chat(plain(history), headers...).compaction() == "new" {
+		if r.chat(plain(history)).compaction() == "new" {
 			compactions++
 		}
 	}

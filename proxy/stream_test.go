@@ -41,7 +41,7 @@ func TestEachEventArrivesBeforeTheNextIsSent(t *testing.T) {
 				g.hold(c)
 			}
 		}))
-		stream, _ := r.open("POST", path, helloStreamed)
+		stream, _ := r.open(path, helloStreamed)
 		for _, piece := range pieces {
 			expect(t, stream, piece)
 			g.opened <- struct{}{}
@@ -101,7 +101,7 @@ func TestStalledReaderLeavesTheHeapFlat(t *testing.T) {
 		}
 	}))
 	before := liveHeap()
-	stream, _ := r.open("POST", chatURL, helloStreamed)
+	stream, _ := r.open(chatURL, helloStreamed)
 	var seen int64
 	require.Eventually(t, func() bool {
 		earlier := seen
@@ -137,6 +137,7 @@ func TestOpenStreamsDoNotHoldTheirRequests(t *testing.T) {
 	for _, client := range clients {
 		expect(t, client.in, "HTTP/1.1 200")
 	}
-	assert.Less(t, (liveHeap()-before)/streams, 200<<10, "for each stream, with this test's own ends of it")
+	// The transport lets go of a body on its own goroutine. The figure takes in this test's ends of each stream.
+	assert.Eventually(t, func() bool { return (liveHeap()-before)/streams < 150<<10 }, patience, 10*time.Millisecond)
 	runtime.KeepAlive(body)
 }

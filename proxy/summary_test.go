@@ -17,10 +17,13 @@ func TestSummaryCallInheritsNoParameterAndHoldsOnlyText(t *testing.T) {
 	t.Parallel()
 	r := start(t, pt.Options{Window: window}, known)
 	r.chat(pt.Request{Model: "m", Messages: pt.ToolLoop(1, 20), Tools: []byte(pt.Tools), Stream: true, MaxTokens: 100, Temperature: 0.5}.JSON())
-	call := last(t, r.up.Summaries())
-	assert.JSONEq(t, `["model","messages"]`, gjson.GetBytes(call.Body, "@keys").Raw)
-	assert.Equal(t, "user", call.Messages[0].Role)
-	assert.Contains(t, call.Messages[0].Content, "read_file")
+	var transcript string
+	for _, call := range r.up.Summaries() {
+		assert.JSONEq(t, `["model","messages"]`, gjson.GetBytes(call.Body, "@keys").Raw)
+		assert.Equal(t, "user", call.Messages[0].Role)
+		transcript += call.Messages[0].Content
+	}
+	assert.Contains(t, transcript, "read_file")
 }
 
 func TestOnlyAFinishedSummaryIsUsed(t *testing.T) {

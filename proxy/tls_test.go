@@ -68,8 +68,8 @@ func TestTLSListenerStreamsAndNoticesAClientLeave(t *testing.T) {
 	roots.AddCert(pair.Leaf)
 	r.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
 
-	stream, _ := r.open("POST", chatURL, helloStreamed)
-	_, other := r.open("POST", chatURL, helloStreamed)
+	stream, _ := r.open(chatURL, helloStreamed)
+	_, other := r.open(chatURL, helloStreamed)
 	require.NoError(t, other.Close())
 	receive(t, g.left)
 	close(g.opened)
@@ -125,8 +125,8 @@ func TestUpstreamIsReachedThroughHTTPSProxy(t *testing.T) {
 		if !assert.NoError(t, err) {
 			return
 		}
-		w.WriteHeader(http.StatusOK)
 		if from, _, err := http.NewResponseController(w).Hijack(); assert.NoError(t, err) {
+			_, _ = io.WriteString(from, "HTTP/1.1 200 OK\r\n\r\n")
 			go func() { _, _ = io.Copy(to, from); _ = to.Close() }()
 			_, _ = io.Copy(from, to)
 			_ = from.Close()
