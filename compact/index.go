@@ -10,7 +10,7 @@ import (
 )
 
 // A passage is a sentence, or several until it has this much weight.
-const minPassage = 12
+const minPassage = 22
 
 // index finds passages in the turns before a cut. It never changes: the index
 // for a later cut shares its segments and adds one.

@@ -13,7 +13,7 @@ const (
 	// mostly after. So a term also pulls on the passages around it, by a third as
 	// much after reach tokens, until that falls below faintest.
 	reach, faintest     = 250, 0.05
-	pullAfter, pullBack = 0.25, 0.1
+	pullAfter, pullBack = 0.2, 0.08
 	// Only the rarest terms of a question pull, which bounds the work.
 	maxPulling = 10
 	// A term that occurs nowhere counts for this much of one that occurs once.

@@ -25,8 +25,8 @@ const (
 	// A message that asks nothing gets statementRecall of that, or none if it
 	// would have had less than minStatement.
 	statementRecall, minStatement = 0.3, 0.6
-	// A question gets room for a few passages however weakly it matches.
-	minQuestion = 0.06
+	// A question gets this weight, a few passages, however weakly it matches.
+	minQuestion = 160
 )
 
 // recalled is what comes back for one user message.
@@ -57,16 +57,17 @@ func (x *index) recall(message string, weight, shown int) recalled {
 	scores := make([]float32, len(x.passages))
 	fit := min(1, float64(strongest(found, scores)/whole)/fullMatch)
 	share := brevity * fit * fit * fit
+	room := float64(weight - recallFraming)
 	switch {
 	case question:
-		share = max(share, minQuestion)
+		room = max(share*room, min(minQuestion, room))
 	case share >= minStatement:
-		share *= statementRecall
+		room *= share * statementRecall
 	default:
 		return recalled{}
 	}
 	x.score(found, scores)
-	return x.quote(x.choose(scores, int(share*float64(weight-recallFraming)), shown))
+	return x.quote(x.choose(scores, int(room), shown))
 }
 
 // quotation is text along with its form in JSON, as escaping all that is
