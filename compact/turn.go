@@ -131,7 +131,7 @@ func (t *Turn) WouldTruncate() bool {
 }
 
 // Release ends the turn's use of the body, which frees it for a long reply.
-// Body and Refused must not be called after it.
+// Body and Retry must not be called after it.
 func (t *Turn) Release() {
 	h := t.request.History
 	if h.body == "" {

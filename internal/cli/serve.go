@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -41,6 +42,10 @@ func serve(ctx context.Context, flags *configFlags, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	// With so small a heap the collector would run every few dozen requests. This is
+	// never touched, so it takes no memory itself, but it spaces collections out.
+	ballast := make([]byte, 16<<20)
+	defer runtime.KeepAlive(ballast)
 	log, flush := newLogger(cfg.Log, stderr)
 	defer flush()
 	hangups := make(chan os.Signal, 1)
