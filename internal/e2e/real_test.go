@@ -122,7 +122,7 @@ func (s script) playThrough(t *testing.T, proxy *Proxy) {
 }
 
 func modelFile(t *testing.T) string {
-	path, err := filepath.Abs(optIn(t, "ABRIDGE_TEST_GGUF", "a model file, with llama-server, ollama and a python3 that has openai on PATH"))
+	path, err := filepath.Abs(optIn(t, "ABRIDGE_TEST_GGUF", "a model file that speaks ChatML, with llama-server, ollama and a python3 that has openai on PATH"))
 	require.NoError(t, err)
 	return path
 }
@@ -135,8 +135,17 @@ func startLlama(t *testing.T) (rootURL string) {
 	return "http://" + address
 }
 
+// modelSettings give Ollama the ChatML template, as it reads none from the file,
+// and one thread, since more of them crawl on a busy machine.
+const modelSettings = `
+PARAMETER num_thread 1
+TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
+"""
+`
+
 // startOllama runs one with default settings, which has the model but has not loaded it.
-// The model gets one thread, since more of them crawl on a busy machine.
 func startOllama(t *testing.T) (rootURL string) {
 	home, address := t.TempDir(), FreeAddress(t)
 	ollama := func(args ...string) *exec.Cmd {
@@ -146,7 +155,7 @@ func startOllama(t *testing.T) (rootURL string) {
 	}
 	Run(t, ollama("serve"), "http://"+address+"/api/version")
 	recipe := filepath.Join(home, "Modelfile")
-	require.NoError(t, os.WriteFile(recipe, []byte("FROM "+modelFile(t)+"\nPARAMETER num_thread 1\n"), 0o600))
+	require.NoError(t, os.WriteFile(recipe, []byte("FROM "+modelFile(t)+modelSettings), 0o600))
 	output, err := ollama("create", "tiny", "-f", recipe).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return "http://" + address
