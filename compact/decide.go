@@ -19,7 +19,7 @@ func (t *Turn) wantsDrafts() bool {
 
 // planDraft returns the job for the next summary if it is time for one, or nil.
 func (t *Turn) planDraft() *job {
-	if !t.automatic() || !t.wantsDrafts() {
+	if !t.accepted || !t.automatic() || !t.wantsDrafts() {
 		return nil
 	}
 	p := t.planner()

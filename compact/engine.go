@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"abridge/tokens"
@@ -52,7 +53,7 @@ type Engine struct {
 
 	mu       sync.Mutex
 	jobs     map[*job]struct{}
-	jobBytes int
+	jobBytes atomic.Int64
 }
 
 // New returns an Engine, which must be closed.

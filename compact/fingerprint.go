@@ -81,6 +81,3 @@ func (h *History) keys(k kind, least, most int) []Key {
 	}
 	return keys
 }
-
-// secret encrypts the records for the first n turns.
-func (h *History) secret(n int) fingerprint { return h.print(n).extend("secret", string(h.root[:])) }

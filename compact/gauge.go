@@ -36,7 +36,7 @@ func (t *Turn) Gauge() Gauge {
 	if t.MaxTokens > 0 && (g.Window == 0 || t.MaxTokens < g.Window) {
 		g.Window = t.MaxTokens
 	}
-	g.Sent = g.Tokens + int(float64(t.request.History.Weight()-t.size.Weight)*t.scale.Density)
+	g.Sent = g.Tokens + int(float64(t.sentWeight-t.size.Weight)*t.scale.Density)
 	switch share := float64(g.Tokens) / float64(t.usable); {
 	case t.usable == 0:
 		g.Level = "unknown"

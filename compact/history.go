@@ -9,7 +9,8 @@ import (
 
 // History is one chat request: its leading system messages, the turns after
 // them, and its other fields. It shares memory with the body that it was parsed
-// from; the strings that it hands out do not, unless they say so.
+// from; the strings that it hands out do not, unless they say so. It is for one
+// goroutine at a time.
 type History struct {
 	body   string
 	fields []field
@@ -17,6 +18,8 @@ type History struct {
 	turns  []turn
 	base   int // where the first turn starts; turns' spans count from there
 	fixed  int // weight of what no compaction removes: system messages and tools
+
+	contents map[int]content // the turns decoded so far
 
 	scope Scope
 	model string
@@ -98,8 +101,18 @@ func (h *History) raw(from, to int) string {
 	return h.body[h.base+int(h.turns[from].start) : h.base+int(h.turns[to-1].end)]
 }
 
-// content decodes turn i.
-func (h *History) content(i int) content { return decoded(h.raw(i, i+1)) }
+// content decodes turn i. A compaction reads each turn several times, so it is kept.
+func (h *History) content(i int) content {
+	c, ok := h.contents[i]
+	if !ok {
+		if h.contents == nil {
+			h.contents = map[int]content{}
+		}
+		c = decoded(h.raw(i, i+1))
+		h.contents[i] = c
+	}
+	return c
+}
 
 func decoded(raw string) content {
 	c, _ := readContent(raw) // Parse has read it once without error
@@ -109,11 +122,8 @@ func decoded(raw string) content {
 
 // detached returns a History whose messages outlive the body. It has no other fields.
 func (h *History) detached() *History {
-	if h.fields == nil {
-		return h
-	}
 	c := *h
-	c.body, c.fields = strings.Clone(h.body), nil
+	c.body, c.fields, c.contents = strings.Clone(h.body), nil, nil
 	return &c
 }
 

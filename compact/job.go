@@ -30,7 +30,8 @@ type job struct {
 	trigger string
 	span    int // the turns to summarize
 	// enough is the least span of a draft, made elsewhere, that will do instead.
-	enough int
+	enough   int
+	reserved int64 // bytes, counted in the engine's jobBytes
 
 	abort context.CancelCauseFunc
 	done  chan struct{}
@@ -55,38 +56,46 @@ func (e *Engine) isRunning(h *History) bool {
 }
 
 // start runs j, unless a job for its history is running, which it returns instead.
-// j may still share memory with a body.
 func (e *Engine) start(j *job) (*job, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if other := e.running(j.History); other != nil {
+	other := e.running(j.History)
+	if other != nil || e.ctx.Err() != nil || len(e.jobs) >= maxJobs || !e.reserve(j) {
+		e.jobBytes.Add(-j.reserved)
+		if other == nil {
+			return nil, errBusy
+		}
 		return other, nil
 	}
-	if e.ctx.Err() != nil || len(e.jobs) >= maxJobs || len(e.jobs) > 0 && e.jobBytes+len(j.body) > maxJobBytes {
-		return nil, errBusy
-	}
-	j.detach()
 	j.engine, j.done = e, make(chan struct{})
 	ctx, abort := context.WithCancelCause(e.ctx)
 	j.abort = abort
 	e.jobs[j] = struct{}{}
-	e.jobBytes += len(j.body)
 	e.work.Go(func() {
 		j.draft, j.err = j.run(ctx)
 		abort(nil)
 		e.mu.Lock()
 		delete(e.jobs, j)
-		e.jobBytes -= len(j.body)
 		e.mu.Unlock()
+		e.jobBytes.Add(-j.reserved)
 		close(j.done)
 	})
 	return j, nil
 }
 
-// detach gives j a copy of its history, and lets go of the body.
-func (j *job) detach() {
-	j.History = j.detached()
+// reserve gives j a copy of its history, which outlives the body, if there is room for one.
+func (e *Engine) reserve(j *job) bool {
+	if j.reserved > 0 {
+		return true
+	}
+	size := int64(len(j.body))
+	if held := e.jobBytes.Add(size); held > max(size, maxJobBytes) {
+		e.jobBytes.Add(-size)
+		return false
+	}
+	j.History, j.reserved = j.detached(), size
 	j.request.History = j.History
+	return true
 }
 
 func (j *job) run(ctx context.Context) (draft Account, err error) {
@@ -124,15 +133,24 @@ func (j *job) run(ctx context.Context) (draft Account, err error) {
 	}
 	defer release()
 	if draft, err = j.write(ctx, base); err != nil {
+		// The chunks that were paid for serve the next attempt, unless a hook has yet to see them.
+		if draft.Span > base.Span && ctx.Err() == nil && j.Reviewer == nil && j.trigger != triggerRequest {
+			j.save(ctx, draft)
+		}
 		return Account{}, err
 	}
+	j.save(ctx, draft)
+	e.emit(&j.request, j.event(EventDrafted, draft.Span))
+	return draft, nil
+}
+
+func (j *job) save(ctx context.Context, draft Account) {
+	e := j.engine
 	at := e.drafts.address(j.History, draft.Span)
 	r := e.drafts.remember(at.key, draft.Span, draft, len(draft.Text))
 	if e.isAccepted(j.scope) {
 		e.failed(ctx, &j.request, "store", e.drafts.set(ctx, at, r))
 	}
-	e.emit(&j.request, j.event(EventDrafted, draft.Span))
-	return draft, nil
 }
 
 func (j *job) event(kind EventKind, cut int) Event {
@@ -140,7 +158,7 @@ func (j *job) event(kind EventKind, cut int) Event {
 	return Event{Kind: kind, Trigger: j.trigger, Kept: len(j.turns) - cut, Dropped: cut, TokensBefore: before}
 }
 
-// write makes the draft that follows base.
+// write makes the draft that follows base. After an error it is as far as it got.
 func (j *job) write(ctx context.Context, base Account) (Account, error) {
 	e, summarizer := j.engine, j.request.Summarizer
 	if summarizer != nil && j.trigger != triggerRequest && e.restraint.churning(j.History, base.Span, j.span, &e.memo.secret) {
@@ -168,10 +186,11 @@ func (j *job) write(ctx context.Context, base Account) (Account, error) {
 			Summarizer: summarizer, history: j.History, prompt: j.Prompt, scale: j.scale,
 			window: j.summarizerWindow(ctx), room: max(room, 4*minSummary),
 		}
-		var err error
-		if draft.Text, err = w.write(ctx, base, draft.Span); err != nil {
-			return Account{}, err
+		written, err := w.write(ctx, base, draft.Span)
+		if err != nil {
+			return written, err
 		}
+		draft.Text = written.Text
 	}
 
 	if j.Reviewer != nil {

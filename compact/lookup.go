@@ -2,6 +2,7 @@ package compact
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"abridge/tokens"
@@ -32,6 +33,7 @@ func (h *History) markLength() int { return max(h.newest(), min(len(h.turns), 1)
 func (t *Turn) lookUp(ctx context.Context) {
 	e, h := t.engine, t.request.History
 	most := h.markLength()
+	t.markAt = e.marks.address(h, most)
 	t.previous = e.marks.longest(h, most-markReach, most)
 	if e.shared {
 		t.lookUpShared(ctx)
@@ -100,28 +102,27 @@ func (t *Turn) findCheckpoint(ctx context.Context) {
 // leaveMark files this request's mark in place of the last. Other replicas are
 // told only what would change their estimates, so that most requests write nothing.
 func (t *Turn) leaveMark(ctx context.Context, reading tokens.Reading) {
-	e, h, last := t.engine, t.request.History, t.lastMark()
-	length := h.markLength()
+	e, at, last := t.engine, t.markAt, t.lastMark()
 	m := mark{Span: t.current().span(), Reading: reading, drift: last.drift, turns: last.turns}
 	if t.request.Mode == ModeOff {
-		m.Span = len(h.turns) // it has not looked, so the next request must
+		m.Span = math.MaxInt32 // it has not looked, so the next request must
 		if t.previous != nil {
 			m.Span = last.Span
 		}
 	}
-	if t.previous != nil && t.previous.length != length {
-		m.turns += length - t.previous.length
-		e.marks.memory.remove(h.key(kindMark, t.previous.length))
+	if t.previous != nil && t.previous.length != at.length {
+		m.turns += at.length - t.previous.length
+		e.marks.memory.remove(t.previous.key)
 	}
 	m.drift += reading.Tokens - t.scale.Tokens(reading.Weight)
 	news := m.Span != last.Span || m.turns > markReach/2 || max(m.drift, -m.drift) > t.window()/200 ||
 		reading.Stall != last.Reading.Stall || last.Reading.Tokens == 0 && reading.Tokens > 0
-	publish := news && e.shared && e.isAccepted(h.scope)
+	publish := news && e.shared && e.isAccepted(t.request.History.scope)
 	if publish {
 		m.drift, m.turns = 0, 0
 	}
-	t.previous = e.marks.remember(h.key(kindMark, length), length, m, 160)
+	t.previous = e.marks.remember(at.key, at.length, m, 160)
 	if publish {
-		_ = e.marks.set(context.WithoutCancel(ctx), e.marks.address(h, length), t.previous) // estimates do without it
+		_ = e.marks.set(context.WithoutCancel(ctx), at, t.previous) // estimates do without it
 	}
 }

@@ -78,7 +78,7 @@ func (p *parser) knownTurns(keys []Key) int {
 			found, count = append(found, b.turns), count+len(b.turns)
 		}
 	}
-	p.turns = make([]turn, 0, count+8)
+	p.turns = make([]turn, 0, count+4)
 	for _, turns := range found {
 		p.turns = append(p.turns, turns...)
 	}

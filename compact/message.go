@@ -163,18 +163,20 @@ func (c *content) readCalls(value gjson.Result) (string, error) {
 }
 
 // members visits an object's members, and refuses one of known given twice.
-func members(object gjson.Result, known []string, visit func(string, gjson.Result) error) (err error) {
+func members(object gjson.Result, known []string, visit func(string, gjson.Result) error) error {
 	if !object.IsObject() {
 		return nil
 	}
-	once := names{known: known}
-	object.ForEach(func(key, value gjson.Result) bool {
-		if err = once.check(key.Str); err == nil {
-			err = visit(key.Str, value)
+	s, once := scanner{text: object.Raw}, names{known: known}
+	return s.list('{', '}', func() error {
+		rawName, _ := s.name() // the object is valid
+		value, _ := s.value(0)
+		name := parsed(rawName).Str
+		if err := once.check(name); err != nil {
+			return err
 		}
-		return err == nil
+		return visit(name, parsed(value))
 	})
-	return err
 }
 
 // joined joins the parts that are not empty.

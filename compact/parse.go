@@ -37,7 +37,7 @@ func (e *Engine) Parse(body []byte, scope Scope, maxMessages int) (*History, err
 	if uint64(len(body)) > math.MaxUint32 {
 		return nil, errors.New("the body is larger than 4 GB")
 	}
-	h := &History{body: stringOf(body), scope: scope, fixed: replyWeight, fields: make([]field, 0, 6)}
+	h := &History{body: stringOf(body), scope: scope, fixed: replyWeight, fields: make([]field, 0, 4)}
 	p := parser{scanner: scanner{text: h.body}, History: h, memo: e.memo, maxMessages: maxMessages}
 	subtle.XORBytes(p.key[:], e.memo.secret[:], scope[:])
 	if p.peek() != '{' {
@@ -62,10 +62,14 @@ func (p *parser) field(once *names) error {
 		return fmt.Errorf("the body has more than %d top-level keys", maxFields)
 	}
 	start := p.at
-	name, err := p.name()
+	rawName, err := p.name()
+	if err == nil {
+		err = valid(rawName, start)
+	}
 	if err != nil {
 		return err
 	}
+	name := parsed(rawName).Str
 	if err := once.check(name); err != nil {
 		return err
 	}

@@ -25,24 +25,25 @@ type table[V any] struct {
 
 type record[V any] struct {
 	value  V
+	key    Key
 	length int // of the prefix
 	stored atomic.Bool
 }
 
 // address is where a record is kept and what opens it. It outlives the History.
 type address struct {
-	key    Key
-	length int
-	secret fingerprint
+	key         Key
+	length      int
+	print, root fingerprint
 }
 
 func (t *table[V]) address(h *History, length int) address {
-	return address{h.key(t.kind, length), length, h.secret(length)}
+	return address{h.key(t.kind, length), length, *h.print(length), h.root}
 }
 
 // remember keeps a value of about size bytes in memory only.
 func (t *table[V]) remember(key Key, length int, value V, size int) *record[V] {
-	r := &record[V]{value: value, length: length}
+	r := &record[V]{value: value, key: key, length: length}
 	t.memory.put(key, r, size, t.ttl)
 	return r
 }
@@ -126,7 +127,8 @@ func (t *table[V]) seal(at address, value V) []byte {
 
 func (at address) cipher() cipher.AEAD {
 	// Neither fails for a key of 32 bytes.
-	block, _ := aes.NewCipher(at.secret[:])
+	secret := at.print.extend("secret", string(at.root[:]))
+	block, _ := aes.NewCipher(secret[:])
 	sealer, _ := cipher.NewGCMWithRandomNonce(block)
 	return sealer
 }

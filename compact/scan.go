@@ -68,21 +68,27 @@ func (s *scanner) list(opening, closing byte, item func() error) error {
 	}
 }
 
-// name reads a member's name and colon, and stops at the start of its value.
+// name reads a member's name and colon, and stops at the start of its value. It
+// returns the name unchecked.
 func (s *scanner) name() (string, error) {
 	start := s.at
 	if s.peek() != '"' || !s.skipString() {
 		return "", s.syntaxError()
 	}
 	raw := s.text[start:s.at]
-	if err := valid(raw, start); err != nil {
-		return "", err
-	}
 	if !s.take(':') {
 		return "", s.syntaxError()
 	}
 	s.peek()
-	return gjson.Parse(raw).Str, nil
+	return raw, nil
+}
+
+// parsed is gjson.Parse for a valid value, without its slow look for the end of a string.
+func parsed(raw string) gjson.Result {
+	if raw[0] == '"' && strings.IndexByte(raw, '\\') < 0 {
+		return gjson.Result{Type: gjson.String, Raw: raw, Str: raw[1 : len(raw)-1]}
+	}
+	return gjson.Parse(raw)
 }
 
 // value skips the value at s.at, which lies depth levels down, and returns it unchecked.
@@ -149,7 +155,7 @@ type names struct {
 
 func (n *names) check(name string) error {
 	for i, known := range n.known {
-		if strings.EqualFold(name, known) {
+		if len(name) >= len(known) && strings.EqualFold(name, known) {
 			if n.seen&(1<<i) != 0 {
 				return fmt.Errorf("the body gives the key %q twice in one object", known)
 			}

@@ -70,15 +70,15 @@ func (w *writer) chunkWeight() int {
 	return min(w.scale.Weight(int(chunkShare*float64(w.window))), maxChunk)
 }
 
-// write extends base to cover the first span turns.
-func (w *writer) write(ctx context.Context, base Account, span int) (string, error) {
+// write extends base to cover the first span turns, or as many as it can.
+func (w *writer) write(ctx context.Context, base Account, span int) (Account, error) {
 	shortened := false
 	for retries := 0; ; retries++ {
 		err := w.fold(ctx, &base, span)
 		var tooLong *TooLongError
 		switch {
 		case err == nil || retries == maxRetries:
-			return base.Text, err
+			return base, err
 		case errors.As(err, &tooLong) && w.window > 512:
 			if tooLong.Window > 0 && tooLong.Window < w.window {
 				w.window = tooLong.Window
@@ -88,7 +88,7 @@ func (w *writer) write(ctx context.Context, base Account, span int) (string, err
 		case errors.Is(err, ErrCutShort) && !shortened:
 			shortened, w.room = true, min(w.room, 2*maxWords)/2
 		default:
-			return "", err
+			return base, err
 		}
 	}
 }

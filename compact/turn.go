@@ -25,12 +25,15 @@ type Turn struct {
 	size       tokens.Size // as forwarded
 	counted    int         // its tokens, once the provider has said
 
-	previous *record[mark]
-	accepted bool
-	deadline time.Time // for summaries
-	waited   time.Duration
-	pending  *job // a draft to start when the reply has ended
-	state    *conversation
+	previous   *record[mark]
+	markAt     address
+	sentWeight int // as the client sent it
+	released   bool
+	accepted   bool
+	deadline   time.Time // for summaries
+	waited     time.Duration
+	pending    *job // a draft to start when the reply has ended
+	state      *conversation
 }
 
 // Prepare decides what to forward. It waits for a summary only past Danger, and
@@ -46,7 +49,7 @@ func (e *Engine) Prepare(ctx context.Context, r Request) *Turn {
 }
 
 func (e *Engine) newTurn(ctx context.Context, r Request) *Turn {
-	t := &Turn{engine: e, request: r, outputCap: r.History.outputCap()}
+	t := &Turn{engine: e, request: r, outputCap: r.History.outputCap(), sentWeight: r.History.Weight()}
 	t.Policy, t.sentCap = r.Policy, t.outputCap
 	t.lookUp(ctx)
 	t.measure()
@@ -130,28 +133,25 @@ func (t *Turn) WouldTruncate() bool {
 	return t.request.Window.Truncates && t.automatic() && t.scale.Tokens(t.size.Weight) > t.request.Window.Total
 }
 
-// Release ends the turn's use of the body, which frees it for a long reply.
-// Body and Retry must not be called after it.
+// Release ends the turn's use of the body, and lets go of all else that a long
+// reply does not need. Body and Retry must not be called after it.
 func (t *Turn) Release() {
-	h := t.request.History
-	if h.body == "" {
+	if t.released {
 		return
 	}
-	if t.accepted {
-		t.pending = t.planDraft()
+	h := t.request.History
+	if t.pending = t.planDraft(); t.pending != nil && !t.engine.reserve(t.pending) {
+		t.pending = nil
 	}
-	if t.pending != nil {
-		t.pending.detach()
-	}
-	released := *h
-	released.body, released.fields = "", nil
-	t.request.History = &released
+	t.request.History, t.released = &History{scope: h.scope, model: h.model, root: h.root}, true
 }
 
 // Finish ends the turn. Past Warn it starts a draft in the background: only now,
 // so that a server with a single slot answers the user first.
 func (t *Turn) Finish() {
-	t.Release()
+	if !t.released {
+		t.pending = t.planDraft()
+	}
 	if t.pending != nil {
 		_, _ = t.engine.start(t.pending) // if too many are running, the next turn tries again
 	}

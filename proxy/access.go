@@ -24,9 +24,15 @@ func (x *exchange) admit() (done bool, err error) {
 		return false, fail(http.StatusForbidden, "foreign_host", "with a configured key and no client_keys, only a loopback Host is answered")
 	}
 	origin := x.header.Get("Origin")
+	allowed := origin != "" && (slices.Contains(x.AllowedOrigins, strings.ToLower(origin)) || slices.Contains(x.AllowedOrigins, "*"))
+	// A page that has rebound its name to this machine would get past a local
+	// server's own check of Host. Programs may use any name, as from a container.
+	if x.unguarded && !allowed && strings.HasPrefix(x.header.Get("User-Agent"), "Mozilla/") && !config.IsLoopback(string(x.client.Request.Header.Host())) {
+		return false, fail(http.StatusForbidden, "foreign_host", "a browser is answered only under a loopback Host, or from one of allowed_origins")
+	}
 	preflight := x.method == http.MethodOptions && origin != "" && x.header.Get("Access-Control-Request-Method") != ""
 	switch {
-	case origin != "" && (slices.Contains(x.AllowedOrigins, strings.ToLower(origin)) || slices.Contains(x.AllowedOrigins, "*")):
+	case allowed:
 		x.allowOrigin(origin, preflight)
 	case preflight || x.localOnly && (origin != "" || x.header.Get("Sec-Fetch-Site") == "cross-site"):
 		return false, fail(http.StatusForbidden, "foreign_origin", "this Origin is not in allowed_origins")

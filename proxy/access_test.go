@@ -47,6 +47,15 @@ func TestConfiguredKeyIsKeptFromForeignPagesAndHosts(t *testing.T) {
 	r.chat(hello, "Host", "localhost:8080")
 }
 
+func TestAReboundPageDoesNotReachAKeylessServer(t *testing.T) {
+	t.Parallel()
+	r := start(t, pt.Options{})
+	refused(t, r.do("GET", "/api/tags", nil, "Host", "site.example", "User-Agent", "Mozilla/5.0"), http.StatusForbidden, "Host")
+	assert.Empty(t, r.up.Calls(everything))
+	r.chat(hello, "Host", "host.docker.internal:8080")
+	r.chat(hello, "User-Agent", "Mozilla/5.0")
+}
+
 func TestAllowedOriginsMayCallAndReadOurHeaders(t *testing.T) {
 	t.Parallel()
 	const page = "https://chat.example"

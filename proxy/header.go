@@ -23,12 +23,24 @@ func ofConnection(name string) bool {
 var idempotencyKeys = []struct{ canonical, lower string }{{"Idempotency-Key", "idempotency-key"}, {"X-Idempotency-Key", "x-idempotency-key"}}
 
 func readHeader(from *fasthttp.RequestHeader) http.Header {
-	header := make(http.Header, 8)
+	// All names and values share one allocation, and all lists of one value another.
+	var text strings.Builder
+	text.Grow(len(from.RawHeaders()))
+	header, lists := make(http.Header, 8), make([]string, 0, 8)
 	for name, value := range from.All() {
-		if !ofConnection(string(name)) {
-			line := string(name) + string(value) // one allocation for both
-			header[line[:len(name)]] = append(header[line[:len(name)]], line[len(name):])
+		if ofConnection(string(name)) {
+			continue
 		}
+		start := text.Len()
+		text.Write(name)
+		text.Write(value)
+		line := text.String()[start:]
+		lists = append(lists, line[len(name):])
+		list := lists[len(lists)-1 : len(lists) : len(lists)]
+		if earlier, repeated := header[line[:len(name)]]; repeated {
+			list = append(earlier, list...)
+		}
+		header[line[:len(name)]] = list
 	}
 	dropNamedByConnection(header, string(from.Peek("Connection")))
 	for _, key := range idempotencyKeys {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
@@ -45,13 +46,18 @@ func (c *chat) readReply(response *http.Response) (*reply, error) {
 		err = r.events.open()
 	default:
 		r.whole, err = r.readUpTo(r.from, maxHeld)
-		r.failed = r.StatusCode >= 400 || r.whole && provider.IsError(r.bytes)
+		r.failed = r.StatusCode >= 400 || r.whole && isError(r.bytes)
 	}
 	if err != nil {
 		r.discard()
 		return nil, upstreamFailure(c.ctx, err)
 	}
 	return r, nil
+}
+
+// isError spares an ordinary completion the parse.
+func isError(document []byte) bool {
+	return (mayBeError(document) || !bytes.Contains(document, []byte(`"choices"`))) && provider.IsError(document)
 }
 
 // document is the JSON to judge the reply by.

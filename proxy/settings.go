@@ -22,6 +22,8 @@ type settings struct {
 	scopedBy []string
 	// localOnly guards a configured key that no client key does.
 	localOnly bool
+	// unguarded is set on a loopback listener that asks for no key.
+	unguarded bool
 }
 
 func newSettings(cfg *config.Config) (*settings, error) {
@@ -30,6 +32,7 @@ func newSettings(cfg *config.Config) (*settings, error) {
 		return nil, err
 	}
 	s := &settings{Config: cfg, client: client, policy: Policy(cfg), localOnly: cfg.HoldsKey() && len(cfg.ClientKeys) == 0}
+	s.unguarded = len(cfg.ClientKeys) == 0 && config.IsLoopback(cfg.Listen)
 	s.upstream, s.summaries = newDestinations(cfg, client)
 	for _, key := range cfg.ClientKeys {
 		s.clientKeys = append(s.clientKeys, sha256.Sum256([]byte(key)))

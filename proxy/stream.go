@@ -82,7 +82,7 @@ func (s *stream) open() error {
 
 // opensWith reports whether an event is more than a preamble, and notes it if so.
 func (s *stream) opensWith(data []byte) bool {
-	if s.failed = provider.IsError(data); !s.failed && isPreamble(data) {
+	if s.failed = isError(data); !s.failed && isPreamble(data) {
 		return false
 	}
 	s.first = data

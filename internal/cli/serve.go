@@ -96,7 +96,7 @@ func reload(running *service.Service, flags *configFlags, old *config.Config, lo
 // newLogger buffers its lines briefly, as a write for each would be a good part of a request's cost.
 func newLogger(cfg config.Log, to io.Writer) (log *zap.Logger, flush func()) {
 	format := zap.NewProductionEncoderConfig()
-	format.EncodeTime, format.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
+	format.EncodeTime, format.EncodeDuration = zapcore.RFC3339NanoTimeEncoder, zapcore.StringDurationEncoder
 	encoder := zapcore.NewJSONEncoder(format)
 	if cfg.Format == "console" {
 		encoder = zapcore.NewConsoleEncoder(format)
