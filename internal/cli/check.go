@@ -76,8 +76,7 @@ func (c *checkup) run(ctx context.Context) error {
 	if err := store.Ping(ctx, c.Store); err != nil {
 		c.say(faulty, "store", err.Error())
 	} else {
-		kind, _, _ := strings.Cut(c.Store.URL, "://")
-		c.say(passed, "store", cmp.Or(kind, "file")+", usable")
+		c.say(passed, "store", c.Store.Scheme()+", usable")
 	}
 	upstream := checker.Upstream(ctx)
 	c.judge("upstream", c.Upstream.URL, upstream)

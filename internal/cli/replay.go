@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -147,11 +145,11 @@ func readConversations(path string, stdin io.Reader) ([]*replay.Conversation, er
 func (f *replayFlags) windowOf(cfg *config.Config, model string) (tokens.Window, error) {
 	if f.window != "" {
 		const least = 256
-		size, err := humanize.ParseBytes(f.window) // k is 1,000, as in the config
-		if err != nil || size < least || size > math.MaxInt32 {
+		size, err := config.ParseCount[int](f.window)
+		if err != nil || size < least {
 			return tokens.Window{}, fmt.Errorf("--window: %q is not a count of at least %d tokens, such as 8192 or 128k", f.window, least)
 		}
-		return tokens.Window{Total: int(size), Source: "--window"}, nil
+		return tokens.Window{Total: size, Source: "--window"}, nil
 	}
 	configured, _ := cfg.Window(model)
 	catalogued, _ := tokens.Catalogue(model)

@@ -63,6 +63,7 @@ func TestReplaySaysWhatIsWrong(t *testing.T) {
 		{saved(""), "-", "names no model"},
 		{saved("odd"), "-", `window of "odd"; give one`},
 		{saved(""), "- --window 8.192", "is not a count"},
+		{saved(""), "- --window 8KiB", "is not a count"},
 		{saved("gpt-4"), "- --show 0", "from 1 to 41"},
 		{saved("gpt-4"), "- --conversation 2", "from 1 to 1"},
 		{saved("gpt-4"), "- --cache-price NaN", "--cache-price must be"},

@@ -21,9 +21,9 @@ func decode(ptr, raw any) (err error) {
 	case *bool:
 		*p, err = scalar(raw, parseBool)
 	case *int:
-		*p, err = scalar(raw, parseCount[int])
+		*p, err = scalar(raw, ParseCount[int])
 	case *Tokens:
-		*p, err = scalar(raw, parseCount[Tokens])
+		*p, err = scalar(raw, ParseCount[Tokens])
 	case *Bytes:
 		*p, err = scalar(raw, parseBytes)
 	case *Share:

@@ -23,7 +23,7 @@ func (c *Config) Validate() error {
 		checkEach("models", c.Models, checkModel),
 		c.Thresholds.check(),
 		c.checkRanges(),
-		c.Store.check(),
+		c.Store.Validate(),
 		oneOf("summary.mode", c.Summary.Mode, "model", "extractive"),
 		oneOf("summary.role", c.Summary.Role, "system", "user"),
 		oneOf("log.level", c.Log.Level, "debug", "info", "warn", "error"),
@@ -61,9 +61,6 @@ func (c *Config) checkUpstream() error {
 		return bad("upstream.url", "is empty; give the provider's base URL")
 	}
 	for name, value := range c.Upstream.Headers {
-		if err := checkHeaderName(name); err != nil {
-			return bad("upstream.headers", "%v", err)
-		}
 		if strings.ContainsFunc(value, unicode.IsControl) {
 			return bad("upstream.headers", "the value of %s has a line break or another control character", name)
 		}
@@ -132,7 +129,6 @@ func (c *Config) checkRanges() error {
 		atLeast("summary.wait", c.Summary.Wait, 0),
 		atLeast("summary.timeout", c.Summary.Timeout, time.Millisecond),
 		atLeast("recall.max_tokens", c.Recall.MaxTokens, 0),
-		atLeast("store.ttl", c.Store.TTL, time.Millisecond),
 		atLeast("hooks.timeout", c.Hooks.Timeout, time.Millisecond),
 		atLeast("limits.max_body", c.Limits.MaxBody, 1),
 		atLeast("limits.max_messages", c.Limits.MaxMessages, 1),
@@ -141,18 +137,6 @@ func (c *Config) checkRanges() error {
 		atLeast("limits.idle_timeout", c.Limits.IdleTimeout, time.Millisecond),
 		atLeast("limits.drain_timeout", c.Limits.DrainTimeout, 0),
 	)
-}
-
-var storeURL = regexp.MustCompile(`^(memory|file|(redis|valkey)s?(\+cluster|\+sentinel)?)://`)
-
-func (s Store) check() error {
-	if s.MaxSize < 1<<20 {
-		return bad("store.max_size", "%d bytes must be at least 1MB", s.MaxSize)
-	}
-	if s.URL == "" || storeURL.MatchString(s.URL) {
-		return nil
-	}
-	return bad("store.url", "%q must start with memory://, file://, redis://, rediss://, redis+cluster:// or redis+sentinel://", redactURL(s.URL))
 }
 
 func checkModel(m Model) error {

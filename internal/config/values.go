@@ -47,7 +47,8 @@ func parseShare(text string) (Share, error) {
 	return 0, fmt.Errorf("%q is not a share above 0 and up to 1, such as 0.9 or 90%%", text)
 }
 
-func parseCount[T int | Tokens](text string) (T, error) {
+// ParseCount reads a count such as 10, 128,000 or 128k.
+func ParseCount[T int | Tokens](text string) (T, error) {
 	n, ok := quantity(text, map[string]float64{"": 1, "k": 1e3, "m": 1e6})
 	if !ok || n > math.MaxInt32 {
 		return 0, fmt.Errorf("%q is not a count from 0 to 2 billion, such as 10, 128000 or 128k", text)

@@ -20,7 +20,7 @@ func assertParses[T comparable](t *testing.T, parse func(string) (T, error), goo
 }
 
 func TestCounts(t *testing.T) {
-	assertParses(t, parseCount[Tokens], map[string]Tokens{
+	assertParses(t, ParseCount[Tokens], map[string]Tokens{
 		"0": 0, "128k": 128_000, "128 K": 128_000, "128,000": 128_000, "128_000": 128_000, "1M": 1_000_000, "32.768k": 32_768,
 	}, "", "-1", "128.000", "1,5M", "0,128k", "12,80", "128kb", "9999M")
 }

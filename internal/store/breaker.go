@@ -74,7 +74,7 @@ func (b *breaker) watch(ctx context.Context) {
 			return
 		case <-b.doubt:
 		}
-		err := b.diagnose(ctx)
+		err := quickReply(ctx, probesToAgree, callTimeout, b.probe)
 		if err == nil || ctx.Err() != nil {
 			continue
 		}
@@ -90,10 +90,10 @@ func (b *breaker) watch(ctx context.Context) {
 	}
 }
 
-// diagnose returns nil at the first quick reply.
-func (b *breaker) diagnose(ctx context.Context) error {
-	for range probesToAgree {
-		if took, err := timed(ctx, callTimeout, b.probe); err != nil || took <= slowReply {
+// quickReply probes until one fails or is quick, and returns errSlow if none is.
+func quickReply(ctx context.Context, tries int, timeout time.Duration, probe func(context.Context) error) error {
+	for range tries {
+		if took, err := timed(ctx, timeout, probe); err != nil || took <= slowReply {
 			return err
 		}
 	}

@@ -196,7 +196,7 @@ func editPages(file []byte, kind uint16, edit func(page)) []byte {
 func TestFlippedBitsNeverCrashOrGiveAWrongValue(t *testing.T) {
 	const count = 150
 	path, cfg := tempFile(t)
-	cfg.MaxSize = minSize
+	cfg.MaxSize = config.MinStoreSize
 	s := open(t, cfg)
 	fill(t, s, count, 300)
 	require.NoError(t, s.Close())
@@ -306,7 +306,7 @@ func TestFileDropsTheOldestToStayWithinMaxSize(t *testing.T) {
 	for name, sizes := range map[string][]int{"small": {1500}, "large": {200_000}, "mixed": {30, 30, 30, 2000, 20_000, 200_000}} {
 		t.Run(name, func(t *testing.T) {
 			path, cfg := tempFile(t)
-			cfg.MaxSize = config.Bytes(max(minSize, 40*sizes[len(sizes)-1]))
+			cfg.MaxSize = config.Bytes(max(config.MinStoreSize, 40*sizes[len(sizes)-1]))
 			s := open(t, cfg)
 			s.(*fileStore).db.NoSync = true
 			rng := rand.New(rand.NewPCG(5, 6))
@@ -341,7 +341,7 @@ func TestFileObeysALoweredMaxSize(t *testing.T) {
 	require.NoError(t, s.Set(t.Context(), key(999, 0), value(0, 30), 0))
 	fill(t, s, 300, 10_000)
 	require.NoError(t, s.Close())
-	cfg.MaxSize = minSize
+	cfg.MaxSize = config.MinStoreSize
 	s = open(t, cfg)
 	require.NoError(t, s.Set(t.Context(), key(999, 1), value(1, 30), 0))
 	assert.Nil(t, get(t, s, key(999, 0)))

@@ -60,14 +60,7 @@ func pingRedis(ctx context.Context, url string) error {
 	}
 	defer func() { _ = client.Close() }()
 	call := func(ctx context.Context) error { return probe(ctx, client) }
-	err = errSlow
-	for i := 0; i <= probesToAgree && errors.Is(err, errSlow); i++ {
-		var took time.Duration
-		if took, err = timed(ctx, connectTimeout, call); err == nil && took > slowReply {
-			err = errSlow
-		}
-	}
-	if err != nil {
+	if err := quickReply(ctx, 1+probesToAgree, connectTimeout, call); err != nil { // the first also connects
 		return fmt.Errorf("reach Redis at %s: %w", host, err)
 	}
 	return nil

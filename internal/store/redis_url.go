@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
-
-var redisScheme = regexp.MustCompile(`^(?:redis|valkey)(s?)(?:\+(cluster|sentinel))?$`)
 
 // errRedisURL stands in for the parsers' errors, which quote the URL.
 var errRedisURL = errors.New("store.url is not a valid Redis URL: check its host, port, database number and options, " +
@@ -27,8 +24,8 @@ func newRedisClient(rawURL string) (client redis.UniversalClient, host string, e
 	if err != nil || u.Hostname() == "" || u.Fragment != "" {
 		return nil, "", errRedisURL
 	}
-	scheme := redisScheme.FindStringSubmatch(u.Scheme)
-	u.Scheme = "redis" + scheme[1]
+	protocol, topology, _ := strings.Cut(u.Scheme, "+")
+	u.Scheme = strings.Replace(protocol, "valkey", "redis", 1)
 
 	query, err := url.ParseQuery(u.RawQuery)
 	if err != nil {
@@ -48,7 +45,7 @@ func newRedisClient(rawURL string) (client redis.UniversalClient, host string, e
 	u.RawQuery = query.Encode()
 
 	logging.Disable() // the breaker says what matters, once
-	switch scheme[2] {
+	switch topology {
 	case "cluster":
 		client, err = newClusterClient(u, caFile)
 	case "sentinel":

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"strings"
 
 	"go.uber.org/zap"
 
@@ -20,18 +19,14 @@ type Store interface {
 	Close() error
 }
 
-// minSize leaves the file room for its own bookkeeping.
-const minSize = 1 << 20
-
 var errClosed = errors.New("the store is closed")
 
 // Open returns the store that cfg.URL names. It does not wait for Redis.
 func Open(cfg config.Store, log *zap.Logger) (Store, error) {
-	kind, err := kindOf(cfg)
-	if err != nil {
+	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	switch kind {
+	switch cfg.Scheme() {
 	case "memory":
 		return openMemory(cfg), nil
 	case "file":
@@ -44,11 +39,10 @@ func Open(cfg config.Store, log *zap.Logger) (Store, error) {
 // Ping reports whether the store is usable. It creates and changes nothing,
 // and passes a file that a running proxy holds.
 func Ping(ctx context.Context, cfg config.Store) error {
-	kind, err := kindOf(cfg)
-	if err != nil {
+	if err := cfg.Validate(); err != nil {
 		return err
 	}
-	switch kind {
+	switch cfg.Scheme() {
 	case "memory":
 		return nil
 	case "file":
@@ -56,24 +50,6 @@ func Ping(ctx context.Context, cfg config.Store) error {
 	default:
 		return pingRedis(ctx, cfg.URL)
 	}
-}
-
-// kindOf checks cfg. Its errors never quote the URL, which may hold a password.
-func kindOf(cfg config.Store) (string, error) {
-	scheme, _, isURL := strings.Cut(strings.ToLower(cfg.URL), "://")
-	switch {
-	case cfg.TTL <= 0:
-		return "", errors.New("store.ttl must be above zero")
-	case cfg.MaxSize < minSize:
-		return "", errors.New("store.max_size must be at least 1MB")
-	case cfg.URL == "":
-		return "file", nil
-	case isURL && (scheme == "file" || scheme == "memory"):
-		return scheme, nil
-	case isURL && redisScheme.MatchString(scheme):
-		return "redis", nil
-	}
-	return "", errors.New("store.url must be empty or start with file://, memory://, redis://, rediss://, redis+cluster:// or redis+sentinel://")
 }
 
 type group [compact.GroupSize]byte

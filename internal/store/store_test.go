@@ -239,8 +239,8 @@ func TestBadSettingsNameTheCauseButNoPassword(t *testing.T) {
 	for cfg, want := range map[config.Store]string{
 		{URL: "memory://", MaxSize: 1 << 20}:                  "store.ttl",
 		{URL: "memory://", TTL: time.Hour, MaxSize: 100}:      "store.max_size",
-		settings("postgres://u:hunter2@127.0.0.1"):            "must be empty or start with",
-		settings("memory"):                                    "must be empty or start with",
+		settings("postgres://u:hunter2@127.0.0.1"):            `"postgres://127.0.0.1" must start with`,
+		settings("memory"):                                    `"memory" must start with`,
 		settings("redis://"):                                  "not a valid Redis URL",
 		settings("redis://u:hunter2%@127.0.0.1"):              "percent-encode",
 		settings("redis://u:1/hunter2@127.0.0.1"):             "percent-encode",
