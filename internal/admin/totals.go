@@ -71,5 +71,5 @@ func succeeded(r *events.Request) bool {
 
 // count bounds a number of tokens, which a provider may have got wrong.
 func count(tokens int) int32 {
-	return int32(min(max(tokens, 0), math.MaxInt32)) //nolint:gosec // Just bounded.
+	return int32(min(max(tokens, 0), math.MaxInt32))
 }

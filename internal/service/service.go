@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -65,7 +66,7 @@ func Start(cfg *config.Config, o Options) (_ *Service, err error) {
 	if o.Sink != nil {
 		sinks = append(sinks, o.Sink)
 	}
-	var serveAdmin func() error
+	servers := []func() error{func() error { return s.proxy.Serve(main) }}
 	if cfg.Admin.Listen != "" {
 		listener, err := net.Listen("tcp", cfg.Admin.Listen)
 		if err != nil {
@@ -77,20 +78,18 @@ func Start(cfg *config.Config, o Options) (_ *Service, err error) {
 		})
 		s.closers = append(s.closers, listener.Close, dashboard.Close)
 		s.DashboardURL, sinks = "http://"+reachable(listener.Addr())+"/", append(sinks, dashboard)
-		serveAdmin = func() error { return dashboard.Serve(listener) }
+		servers = append(servers, func() error { return dashboard.Serve(listener) })
 	}
 	if s.proxy, err = proxy.New(cfg, checkpoints, sinks, o.Log); err != nil {
 		return nil, err
 	}
 
-	for _, serve := range []func() error{func() error { return s.proxy.Serve(main) }, serveAdmin} {
-		if serve != nil {
-			s.serving.Go(func() {
-				if err := serve(); err != nil {
-					failed <- err
-				}
-			})
-		}
+	for _, serve := range servers {
+		s.serving.Go(func() {
+			if err := serve(); err != nil {
+				failed <- err
+			}
+		})
 	}
 	return s, nil
 }
@@ -142,8 +141,8 @@ func (s *Service) Stop(ctx context.Context) error {
 }
 
 func (s *Service) close() (all error) {
-	for i := len(s.closers) - 1; i >= 0; i-- {
-		if err := s.closers[i](); !errors.Is(err, net.ErrClosed) {
+	for _, closer := range slices.Backward(s.closers) {
+		if err := closer(); !errors.Is(err, net.ErrClosed) {
 			all = errors.Join(all, err)
 		}
 	}
