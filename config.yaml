@@ -12,7 +12,7 @@ upstream:
   api_key: ""              # empty: each client's own key is passed on
   api_key_file: ""         # or read the key from a file
   headers: {}              # added to each request, e.g. {X-Title: my-app}
-  ca_file: ""              # PEM certificates to trust
+  ca_file: ""              # PEM certificates to trust, beside the system's
   key_paths: []            # more paths that api_key is lent to, beside the inference ones
   overflow_patterns: []    # more refusals for length, e.g. ['at most (?P<limit>\d+) tokens']
 
