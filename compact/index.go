@@ -59,7 +59,12 @@ func (s *segment) lookup(term string) []posting {
 func (x *index) extend(h *History, from, to int, toolOutput bool) *index {
 	next := *x
 	next.passages, next.texts = slices.Clip(x.passages), slices.Clip(x.texts)
-	b := segmentBuilder{index: &next, segment: &segment{termIDs: map[string]int32{}}, words: map[string][]int32{}}
+	// Growing these would take a fifth of the time.
+	weight := min(h.weight(from, to), 1<<20)
+	b := segmentBuilder{
+		index: &next, segment: &segment{termIDs: make(map[string]int32, min(weight/32, 1<<13))},
+		words: make(map[string][]int32, weight/16), entries: make([]entry, 0, weight/2),
+	}
 	for i := from; i < to; i++ {
 		text, speaker := h.spoken(i), h.turns[i].role
 		if text == "" && toolOutput && (speaker == roleTool || speaker == roleUser) {
@@ -78,6 +83,7 @@ type segmentBuilder struct {
 	*index
 	*segment
 	words   map[string][]int32 // each word's term IDs, so that it is stemmed once
+	one     [1]int32
 	entries []entry
 	latest  []int32 // for each term, its last entry
 }
@@ -110,8 +116,8 @@ func (b *segmentBuilder) addMessage(text string, turn int, speaker role) {
 // addTerms indexes the text of the next passage.
 func (b *segmentBuilder) addTerms(text string) {
 	first, terms := int32(len(b.entries)), 0
-	eachWord(text, func(word string) {
-		for _, term := range b.termsOf(word) {
+	eachWord(text, func(word string, unspaced bool) {
+		for _, term := range b.termsOf(word, unspaced) {
 			terms++
 			if last := b.latest[term]; last >= first {
 				b.entries[last].count++
@@ -127,21 +133,29 @@ func (b *segmentBuilder) addTerms(text string) {
 	b.terms += terms
 }
 
-func (b *segmentBuilder) termsOf(word string) []int32 {
+// termsOf returns a word's term IDs, which hold until the next call.
+func (b *segmentBuilder) termsOf(word string, unspaced bool) []int32 {
+	if unspaced { // it is its own term
+		b.one[0] = b.id(word)
+		return b.one[:]
+	}
 	ids, ok := b.words[word]
-	if ok {
-		return ids
-	}
-	for _, term := range termsOf(word) {
-		id, ok := b.termIDs[term]
-		if !ok {
-			id = int32(len(b.latest))
-			b.termIDs[term], b.latest = id, append(b.latest, -1)
+	if !ok {
+		for _, term := range termsOf(word) {
+			ids = append(ids, b.id(term))
 		}
-		ids = append(ids, id)
+		b.words[word] = ids
 	}
-	b.words[word] = ids
 	return ids
+}
+
+func (b *segmentBuilder) id(term string) int32 {
+	id, ok := b.termIDs[term]
+	if !ok {
+		id = int32(len(b.latest))
+		b.termIDs[term], b.latest = id, append(b.latest, -1)
+	}
+	return id
 }
 
 // finish sorts the entries by term, by counting.

@@ -47,7 +47,7 @@ func (x *index) recall(message string, weight, shown int) recalled {
 		return recalled{}
 	}
 	var terms []string
-	eachWord(message, func(word string) { terms = append(terms, termsOf(word)...) })
+	eachWord(message, func(word string, _ bool) { terms = append(terms, termsOf(word)...) })
 	slices.Sort(terms)
 	found, whole := x.matches(slices.Compact(terms))
 	if len(found) == 0 {

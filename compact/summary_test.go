@@ -159,6 +159,20 @@ func TestAFailingSummarizerIsLeftAloneForAWhile(t *testing.T) {
 	assert.Contains(t, other.talkUntilCompacted(1).summary, "Account number", "other conversations go on")
 }
 
+func TestChunksWrittenBeforeAFailureAreUsed(t *testing.T) {
+	c := newChat(t).grow(3 * window)
+	m := c.withModel()
+	m.answer = func(_ context.Context, n int, _ string) (string, error) {
+		if n > 2 {
+			return "", errDown
+		}
+		return account(n), nil
+	}
+	f := c.talk()
+	assert.Contains(t, f.summary, account(2))
+	assert.Contains(t, f.summary, "- User: ", "excerpts stand in for the rest")
+}
+
 func TestEachSummaryBuildsOnTheLastAndReadsOnlyWhatIsNew(t *testing.T) {
 	c := newChat(t)
 	m := c.withModel()

@@ -16,7 +16,7 @@ const maxWord = 64
 
 // eachWord calls visit with the words of text as written. In scripts without
 // spaces those are each character, and each pair of neighbours.
-func eachWord(text string, visit func(word string)) {
+func eachWord(text string, visit func(word string, unspaced bool)) {
 	previous := -1 // where the last character started, if it can pair with the next
 	for segments := words.FromString(text); segments.Next(); {
 		word := segments.Value()
@@ -24,16 +24,16 @@ func eachWord(text string, visit func(word string)) {
 		if !isUnspaced(first) {
 			previous = -1
 			if len(word) <= maxWord && (unicode.IsLetter(first) || unicode.IsDigit(first) || first == '_') {
-				visit(word)
+				visit(word, false)
 			}
 			continue
 		}
 		for offset, r := range word {
 			start := segments.Start() + offset
 			end := min(start+utf8.RuneLen(r), len(text))
-			visit(text[start:end])
+			visit(text[start:end], true)
 			if previous >= 0 {
-				visit(text[previous:end])
+				visit(text[previous:end], true)
 			}
 			previous = start
 		}
