@@ -16,7 +16,7 @@ func (p planner) checkpoint(account Account, cut int) *Checkpoint {
 // differs in them is better served by a checkpoint of its own.
 func (p planner) shapedBy(cut int) int {
 	switch {
-	case cut == p.lastCut() && p.lands(cut) > p.Warn:
+	case cut >= p.unseenCut() && p.lands(cut) > p.Warn:
 		return p.newest() + 1 // the memory gave way to an exchange that the user may take back
 	case cut > 0 && p.opener(cut) != cut:
 		return cut + 1 // a loop's request is not carried, as it is shown while the loop goes on
@@ -25,9 +25,13 @@ func (p planner) shapedBy(cut int) int {
 }
 
 // memoryBeside is the weight that the memory may have beside the kept turns. It
-// gives way to a long newest message, down to nothing.
+// gives way a little to long recent messages, and to a long newest one down to nothing.
 func (p planner) memoryBeside(kept int) int {
 	load := p.load(kept, 0)
-	room := max((p.Danger-load)*0.7, min(minGain, (brim-load)*0.7), 0)
-	return min(p.memory(), p.budget.weight(room))
+	roomy := min(max(p.budget.weight(p.highest()-headroom-load), p.leastMemory()), p.memory())
+	room := (p.Danger - load) * 0.8
+	if load > p.Danger-scantMemory/2 { // Danger cannot be kept to
+		room = max(min(minGain, (brim-load)*0.7), 0)
+	}
+	return min(roomy, p.budget.weight(room))
 }

@@ -19,51 +19,62 @@ func (t *Turn) wantsDrafts() bool {
 
 // planDraft returns the job for the next summary if it is time for one, or nil.
 func (t *Turn) planDraft() *job {
-	if !t.accepted || !t.automatic() || !t.wantsDrafts() {
+	if !t.accepted || !t.automatic() || !t.wantsDrafts() || !t.nearsDanger() {
 		return nil
 	}
 	p := t.planner()
 	load := t.load(t.size.Weight-t.recalled.weight, p.messagesFrom(p.current.cut()))
-	// One question that recalls all it may can carry a request from below Warn past Danger.
-	asked := p.lastUser(len(p.turns)-1) >= p.current.cut() && t.recallRoom() > 0
-	if t.fullness() <= t.Warn && (!asked || t.load(t.size.Weight-t.recalled.weight+t.recallRoom(), 0) <= t.Danger-minGain/2) {
+	account, span := t.engine.furthestAccount(p.History, p.current), p.draftSpan(load)
+	covered := max(account.Span, p.current.cut())
+	if span <= covered || load-p.lands(span) < minGain || p.willServe(account, span, load) ||
+		t.engine.restraint.backingOff(p.History, triggerWarn) || t.engine.isRunning(p.History) {
 		return nil
 	}
-	account := t.engine.furthestAccount(p.History, p.current)
-	span := p.draftSpan(load)
-	// A late draft, made for the last checkpoint, may not reach far enough for the next.
-	if account.Span > max(p.current.account().Span, p.current.cut()) &&
-		(account.Selected || p.lands(account.Span)-p.lands(span) < max(p.Warn-p.Target, minGain)) {
-		return nil // it is written
-	}
-	if span <= max(account.Span, p.current.cut()) || load-p.lands(span) < minGain ||
-		t.engine.restraint.backingOff(p.History) || t.engine.isRunning(p.History) {
-		return nil
-	}
-	return &job{request: t.request, planner: p, trigger: triggerWarn, span: span, enough: max(account.Span, p.current.cut()) + 1}
+	return &job{request: t.request, planner: p, trigger: triggerWarn, span: span, enough: covered + 1}
 }
 
-// compact puts a new checkpoint in force, if one gains enough.
-func (t *Turn) compact(ctx context.Context, trigger string) {
+// nearsDanger reports whether the request is past Warn, or one question that
+// recalls all it may could carry it past Danger.
+func (t *Turn) nearsDanger() bool {
+	h, room := t.request.History, t.recallRoom()
+	mayAsk := room > 0 && h.lastUser(len(h.turns)-1) >= t.current().cut()
+	return t.fullness() > t.Warn || mayAsk && t.load(t.size.Weight-t.recalled.weight+room, 0) > t.Danger-minGain/2
+}
+
+// willServe reports whether account is a draft that will do for the next
+// checkpoint, about as well as one of span. A late one, made for the last, may not.
+func (p planner) willServe(account Account, span int, load float64) bool {
+	if account.Span <= max(p.current.account().Span, p.current.cut()) {
+		return false
+	}
+	lands := p.lands(account.Span)
+	return account.Selected || lands+p.Danger-load <= p.Warn || lands-p.lands(span) < max(p.Warn-p.Target, minGain)
+}
+
+// force drops all but the recent messages.
+func (t *Turn) force(ctx context.Context) {
 	p := t.planner()
-	cut := p.cut(t.Target)
-	if trigger == triggerRequest {
-		cut = p.cutOnRequest()
+	if cut := p.cutOnRequest(); cut > p.current.cut() {
+		account, cut := t.awaitAccount(ctx, p, triggerRequest, cut)
+		if ctx.Err() == nil {
+			t.putInForce(ctx, triggerRequest, account, cut)
+		}
 	}
-	gains := t.fullness()-p.lands(cut) >= minGain
-	if trigger == triggerRequest {
-		gains = cut > p.current.cut()
-	}
-	trimming := trigger == triggerDanger && p.load(p.weightFrom(cut), 0) > t.Danger-minGain
-	if !gains && (trigger == triggerRequest || !trimming && t.fullness() <= brim) {
+}
+
+// compact puts a new checkpoint in force for a request past Danger. A summary is
+// paid for only if the cut gains enough; a trim, or the brim, makes do without.
+func (t *Turn) compact(ctx context.Context) {
+	p := t.planner()
+	account, cut := t.engine.furthestAccount(p.History, p.current), p.cut(t.Target)
+	switch load := t.fullness(); {
+	case load-p.lands(cut) >= minGain:
+		account, cut = t.awaitAccount(ctx, p, triggerDanger, cut)
+	case load <= brim && p.load(p.weightFrom(cut), 0) <= t.Danger-minGain:
 		return
 	}
-	account := t.engine.furthestAccount(p.History, p.current)
-	if gains {
-		account, cut = t.awaitAccount(ctx, p, trigger, cut)
-	}
 	if ctx.Err() == nil {
-		t.putInForce(ctx, trigger, account, cut)
+		t.putInForce(ctx, triggerDanger, account, cut)
 	}
 }
 
@@ -75,7 +86,7 @@ func (t *Turn) awaitAccount(ctx context.Context, p planner, trigger string, want
 	}
 	ctx, cancel := context.WithDeadline(ctx, t.deadline)
 	defer cancel()
-	for tries := 0; ; tries++ {
+	for tries, failed := 0, false; ; tries++ {
 		account := e.furthestAccount(p.History, p.current)
 		cut, covered := p.cutFor(account, wanted, trigger)
 		if covered || !t.wantsDrafts() {
@@ -86,7 +97,7 @@ func (t *Turn) awaitAccount(ctx context.Context, p planner, trigger string, want
 				continue
 			}
 		}
-		if tries > 2 || e.restraint.backingOff(p.History) {
+		if tries > 2 || failed || e.restraint.backingOff(p.History, trigger) {
 			return account, cut
 		}
 		j, err := e.start(&job{request: t.request, planner: p, trigger: trigger, span: wanted, enough: max(account.Span, p.current.cut()) + 1})
@@ -95,6 +106,7 @@ func (t *Turn) awaitAccount(ctx context.Context, p planner, trigger string, want
 		}
 		select {
 		case <-j.done:
+			failed = j.err != nil
 		case <-ctx.Done():
 		}
 		t.waited, began = t.waited+time.Since(began), time.Now()

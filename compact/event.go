@@ -21,7 +21,7 @@ type Event struct {
 	Kind         EventKind `json:"kind"`
 	Time         time.Time `json:"time"`
 	Conversation string    `json:"conversation"`
-	// Scope tells apart callers that use one conversation ID. It reveals no credential.
+	// Scope tells apart callers that use one conversation ID. It is a hash of their credentials.
 	Scope string `json:"scope"`
 	Model string `json:"model"`
 	// Trigger is "warn", "danger" or "request".

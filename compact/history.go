@@ -148,8 +148,7 @@ func (h *History) cuttable(i int) bool {
 	return h.turns[i].role == roleUser || h.turns[i].role == roleAssistant && h.turns[i-1].role != roleUser
 }
 
-// lastCut is where the newest exchange starts: the last cut that keeps the
-// newest user or tool message.
+// lastCut is the last cut that keeps the newest user or tool message.
 func (h *History) lastCut() int {
 	i := len(h.turns) - 1
 	for i > 0 && h.turns[i].role != roleUser && h.turns[i].role != roleTool {
@@ -159,6 +158,22 @@ func (h *History) lastCut() int {
 		i--
 	}
 	return max(i, 0)
+}
+
+// unseenCut is the last cut that keeps all that has come since the assistant
+// last spoke, such as a result and a reminder after it, or a document and a question on it.
+func (h *History) unseenCut() int {
+	i := h.lastCut()
+	for i > 0 && h.turns[i].role != roleAssistant && h.turns[i-1].role != roleAssistant {
+		i--
+	}
+	if i > 0 && h.turns[i].role == roleTool {
+		i-- // its call
+	}
+	for i > 0 && !h.cuttable(i) {
+		i--
+	}
+	return i
 }
 
 // weightFrom is the weight of a request that keeps the turns from cut on, with

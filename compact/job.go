@@ -118,7 +118,7 @@ func (j *job) run(ctx context.Context) (draft Account, err error) {
 		default:
 			e.failed(ctx, &j.request, "summarizer", err)
 		}
-		e.restraint.noteFailure(j.History)
+		e.restraint.noteFailure(j.History, errors.Is(err, ErrAborted))
 	}()
 
 	select {
@@ -224,7 +224,7 @@ func (j *job) selected(choice int, base Account) (int, error) {
 	if choice < 0 || choice > len(j.turns) {
 		return 0, fmt.Errorf("cut %d is outside the %d messages", choice, len(j.turns))
 	}
-	cut := min(choice, j.lastCut())
+	cut := min(choice, j.deepest())
 	for cut > 0 && !j.cuttable(cut) {
 		cut--
 	}

@@ -66,6 +66,10 @@ func TestAbortEndsARunningCompactionInItsScopeOnly(t *testing.T) {
 	require.ErrorIs(t, <-ended, compact.ErrAborted)
 	assert.False(t, c.engine.Abort(c.scope.String(), "chat"))
 	assert.Equal(t, "none", c.talk().Compaction)
+
+	c.withModel()
+	c.Mode = compact.ModeForce
+	assert.Contains(t, c.talk().summary, account(1), "the summarizer is not held to have failed")
 }
 
 func TestStatusFollowsTheLastRequest(t *testing.T) {

@@ -21,11 +21,11 @@ const (
 	accountShare      = 0.35
 	pinShare          = 0.50
 	systemShare       = 0.40
-	firstRequestShare = 0.40
+	firstRequestShare = 0.36
 	instructionShare  = 0.15
-	ledgerShare       = 0.23
+	ledgerShare       = 0.26
 	excerptShare      = 0.30
-	snippetShare      = 0.15
+	snippetShare      = 0.10
 	statementShare    = 0.60
 )
 

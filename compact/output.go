@@ -11,7 +11,9 @@ import (
 var outputOpening = regexp.MustCompile(`(?i)^(?:` +
 	`<(?:[a-z]+[_-])?(?:return_?code|exit_?code|output|stdout|stderr|results?|response|observation|error|warning)[\s>]` +
 	`|\[[^\]\n]*\] result:` +
-	`|\[?(?:(?:tool|command|execution|function|code|shell) )?(?:observation|output|results?|response|stdout|exit ?code)(?: of [^\n]{0,60})?[:\]]` +
+	`|\[?(?:(?:tool|command|execution|function|code|shell) (?:output|results?|response)|observation|stdout|exit ?code)(?: of [^\n]{0,60})?[:\]]` +
+	// People write these too, but then go on in the same line.
+	`|\[?(?:output|results?|response)(?: of [^\n]{0,60})?[:\]]\s*?[\n{\[]` +
 	"|ran `)")
 
 // isOutput reports whether a user message is a program's output and not a
@@ -19,11 +21,17 @@ var outputOpening = regexp.MustCompile(`(?i)^(?:` +
 // tool result.
 func isOutput(text string) bool {
 	text = strings.TrimSpace(text)
-	if text == "" || strings.HasPrefix(text, "<pin>") {
+	if text == "" {
 		return false
+	}
+	if strings.HasPrefix(text, "<system-reminder>") && strings.Index(text, "</system-reminder>") == len(text)-len("</system-reminder>") {
+		return true
 	}
 	if first := text[0]; strings.IndexByte("<[tcefsorTCEFSOR", first) >= 0 && outputOpening.MatchString(firstPiece(text, 160)) {
 		return true
+	}
+	if strings.Contains(text, "</pin>") {
+		return false
 	}
 	// Otherwise it is several lines, with a person's sentence at neither end.
 	firstLine, rest, _ := strings.Cut(text, "\n")
@@ -54,6 +62,17 @@ func readsAsProse(line string) bool {
 		}
 	}
 	return spaces >= 1 && letters >= 4*others && !strings.HasPrefix(line, "Traceback") && !strings.HasPrefix(line, "  ")
+}
+
+// question is what to recall for: the user's words in turn i, or in one of the
+// user messages just before it if that asks something and turn i does not.
+func (h *History) question(i int) (text string) {
+	for n := i; n > i-4 && n >= 0 && h.turns[n].role == roleUser; n-- {
+		if spoken := h.spoken(n); text == "" || asks(spoken) && !asks(text) {
+			text = spoken
+		}
+	}
+	return text
 }
 
 // spoken returns what a person or the assistant wrote in turn i, which is

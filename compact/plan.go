@@ -7,11 +7,15 @@ const (
 	// memoryShare bounds the summary and the carried parts together.
 	memoryShare = 0.28
 	// minTail is kept of the recent turns when keep_recent of them do not fit.
-	minTail = 0.27
+	minTail = 0.25
 	// minGain is what a compaction must free to be worth a cold prompt cache.
 	minGain = 0.08
+	// headroom below Warn is what the memory tries to leave beside long recent messages.
+	headroom = 0.15
+	// scantMemory is kept room for beside a tool result before that is trimmed.
+	scantMemory = 0.06
 	// draftMargin makes a draft reach further than expected, for a long next turn.
-	draftMargin = 0.10
+	draftMargin = 0.20
 	// brim is as full as a request is made when danger cannot be kept to.
 	brim = 0.97
 )
@@ -63,6 +67,9 @@ func (p planner) free() float64 { return max(1-p.load(p.fixed, 0), 0) }
 // leaves the recent turns room under a low target too.
 func (p planner) memory() int { return p.budget.weight(p.free() * min(memoryShare, 0.6*p.Target)) }
 
+// leastMemory is what is left of it beside recent messages that are long.
+func (p planner) leastMemory() int { return p.memory() * 3 / 4 }
+
 // highest is the most load that keeping recent turns may come to: Warn, unless
 // system messages and tools leave too little below that.
 func (p planner) highest() float64 {
@@ -72,8 +79,9 @@ func (p planner) highest() float64 {
 
 // lands is the load after a cut, if the memory takes all the room it may.
 func (p planner) lands(cut int) float64 {
-	memory := min(p.memory(), p.History.weight(0, cut)+framingWeight)
-	return p.load(p.weightFrom(cut)+memory, p.messagesFrom(cut))
+	kept := p.weightFrom(cut)
+	memory := min(p.memoryBeside(kept), p.History.weight(0, cut)+framingWeight)
+	return p.load(kept+memory, p.messagesFrom(cut))
 }
 
 func (h *History) messagesFrom(cut int) int {
@@ -87,10 +95,21 @@ func (h *History) messagesFrom(cut int) int {
 	return count
 }
 
+// deepest is the last cut to consider: the start of the newest exchange. Only if
+// that cannot be made to fit may some of it go, and never its last message.
+func (p planner) deepest() int {
+	cut := p.unseenCut()
+	smallest := &Checkpoint{Cut: cut, Trims: p.trimsTo(cut, minTrimmed, false)}
+	if cut < p.current.cut() || p.load(smallest.size(p.History).Weight, p.messagesFrom(cut)) > p.Danger {
+		cut = p.lastCut()
+	}
+	return max(cut, p.current.cut())
+}
+
 // firstCut is the first cut after the current one that lands at or below load,
 // or else the last there is.
 func (p planner) firstCut(load float64) int {
-	last := max(p.lastCut(), p.current.cut())
+	last := p.deepest()
 	for cut := p.current.cut() + 1; cut < last; cut++ {
 		if p.cuttable(cut) && p.lands(cut) <= load {
 			return cut
@@ -101,7 +120,7 @@ func (p planner) firstCut(load float64) int {
 
 // recentCut is the last cut that keeps KeepRecent messages, or else the current one.
 func (p planner) recentCut() int {
-	for cut := min(len(p.turns)-p.KeepRecent, p.lastCut()); cut > p.current.cut(); cut-- {
+	for cut := min(len(p.turns)-p.KeepRecent, p.deepest()); cut > p.current.cut(); cut-- {
 		if p.cuttable(cut) {
 			return cut
 		}
@@ -116,11 +135,27 @@ func (p planner) cut(load float64) int {
 	switch {
 	case deep <= recent:
 		return deep
-	case recent > p.current.cut() && p.lands(recent) < p.highest():
+	case recent > p.current.cut() && p.leavesRoom(recent):
 		return recent
 	}
-	bare := p.lands(p.lastCut()) - p.load(p.History.weight(p.lastCut(), len(p.turns)), 0)
-	return p.firstCut(min(max(load, bare+minTail), p.highest()))
+	last := p.lastCut()
+	bare := p.load(p.weightFrom(last)-p.History.weight(last, len(p.turns))+p.memory(), 0)
+	cut := p.firstCut(min(max(load, bare+minTail), p.highest()))
+	for earlier := cut - 1; earlier > p.current.cut() && p.load(p.History.weight(cut, len(p.turns)), 0) < minTail*2/3; earlier-- {
+		if p.cuttable(earlier) {
+			if !p.leavesRoom(earlier) {
+				break
+			}
+			cut = earlier
+		}
+	}
+	return cut
+}
+
+// leavesRoom reports whether the conversation can go on for a while after a cut,
+// if the memory gives way as far as it does for recent messages.
+func (p planner) leavesRoom(cut int) bool {
+	return p.load(p.weightFrom(cut)+p.leastMemory(), 0) < p.highest() && (p.MaxMessages == 0 || p.messagesFrom(cut)+2 <= p.MaxMessages)
 }
 
 // draftSpan is how far a summary made at the given load must reach, for the cut
@@ -136,7 +171,7 @@ func (p planner) draftSpan(load float64) int {
 // cutOnRequest drops all but the recent messages.
 func (p planner) cutOnRequest() int {
 	recent := p.recentCut()
-	if p.lands(recent) < p.Warn {
+	if p.leavesRoom(recent) {
 		return recent
 	}
 	return p.cut(p.Target)
@@ -145,7 +180,7 @@ func (p planner) cutOnRequest() int {
 // cutFor returns the cut to make with an account, given the one that is wanted,
 // and whether the account reaches far enough to do without excerpts.
 func (p planner) cutFor(account Account, wanted int, trigger string) (int, bool) {
-	possible := account.Span > p.current.cut() && account.Span <= p.lastCut() && p.cuttable(account.Span)
+	possible := account.Span > p.current.cut() && account.Span <= p.deepest() && p.cuttable(account.Span)
 	switch {
 	case account.Selected && possible && (account.Span >= wanted || p.lands(account.Span) <= p.Danger):
 		return account.Span, true

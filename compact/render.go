@@ -128,11 +128,32 @@ func (h *History) renderSystem(out Body, summary string) Body {
 	if summary == "" {
 		return append(out, h.body[first.start:h.system[len(h.system)-1].end], ",")
 	}
+	if later := h.body[first.end:h.system[len(h.system)-1].end]; strings.Contains(later, `"cache_control"`) {
+		return h.renderSystemParts(out, summary)
+	}
 	var rest []string
 	for _, s := range h.system[1:] {
 		rest = append(rest, escaped(decoded(h.body[s.start:s.end]).text))
 	}
 	return append(withText(out, h.body[first.start:first.end], "", strings.Join(append(rest, summary), paragraph)), ",")
+}
+
+// renderSystemParts joins them part by part, which keeps their cache markers.
+func (h *History) renderSystemParts(out Body, summary string) Body {
+	var parts []string
+	for _, s := range h.system {
+		switch content := gjson.Get(h.body[s.start:s.end], "content"); {
+		case content.IsArray():
+			for _, part := range content.Array() {
+				parts = append(parts, part.Raw)
+			}
+		case content.Str != "":
+			parts = append(parts, `{"type":"text","text":`+content.Raw+`}`)
+		}
+	}
+	parts = append(parts, `{"type":"text","text":"`+summary+`"}`)
+	raw, _ := sjson.SetRaw(h.body[h.system[0].start:h.system[0].end], "content", "["+strings.Join(parts, ",")+"]") // the path is constant
+	return append(out, raw, ",")
 }
 
 // withText appends a message with an escaped paragraph before its text or else one after

@@ -24,8 +24,9 @@ type restraint struct {
 }
 
 type backoff struct {
-	until time.Time
-	last  time.Duration
+	until   time.Time
+	last    time.Duration
+	aborted bool // by a user, so the summarizer may be well
 }
 
 // rewrite counts the histories in which a message has been summarized.
@@ -44,15 +45,17 @@ func newRestraint() restraint {
 // between two that open alike.
 func conversationKey(h *History) Key { return h.key(kindLease, min(len(h.turns), 3)) }
 
-func (r restraint) backingOff(h *History) bool {
+// backingOff reports whether to do without a summary for now. An abort holds back
+// only drafts, and nothing holds back a summary on request.
+func (r restraint) backingOff(h *History, trigger string) bool {
 	b, _ := r.backoffs.get(conversationKey(h))
-	return time.Now().Before(b.until)
+	return time.Now().Before(b.until) && (trigger == triggerWarn || trigger == triggerDanger && !b.aborted)
 }
 
-func (r restraint) noteFailure(h *History) {
+func (r restraint) noteFailure(h *History, aborted bool) {
 	b, _ := r.backoffs.get(conversationKey(h))
 	b.last = min(max(2*b.last, firstBackoff), longestBackoff)
-	b.until = time.Now().Add(b.last)
+	b.until, b.aborted = time.Now().Add(b.last), aborted
 	r.backoffs.put(conversationKey(h), b, 0, 0)
 }
 

@@ -25,7 +25,7 @@ type Trim struct {
 // themselves are shortened only if the request could not be sent otherwise.
 func (p planner) trims(cut int) []Trim {
 	kept := slices.DeleteFunc(slices.Clone(p.current.orNone().Trims), func(t Trim) bool { return t.Turn < cut })
-	memory := min(p.memory()/2, p.History.weight(0, cut))
+	memory := min(p.memory(), p.budget.weight(scantMemory), p.History.weight(0, cut))
 	loadWith := func(trims []Trim) float64 {
 		return p.load((&Checkpoint{Cut: cut, Trims: trims, Weight: memory}).size(p.History).Weight, 0)
 	}
@@ -33,6 +33,7 @@ func (p planner) trims(cut int) []Trim {
 		return kept
 	}
 	calls := loadWith(p.trimsTo(cut, minTrimmed, false)) > brim && loadWith(p.trimsTo(cut, minTrimmed, true)) <= brim
+	memory = min(p.leastMemory(), p.History.weight(0, cut))
 	// Leave room for a few more rounds, but not at the price of the whole result.
 	floor := loadWith(p.trimsTo(cut, minTrimmed, calls))
 	goal := max((p.Target+p.Warn)/2, (floor+p.Danger)/2)

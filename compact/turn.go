@@ -41,7 +41,7 @@ type Turn struct {
 func (e *Engine) Prepare(ctx context.Context, r Request) *Turn {
 	t := e.newTurn(ctx, r)
 	if r.Mode == ModeForce {
-		t.compact(ctx, triggerRequest)
+		t.force(ctx)
 	}
 	t.fit(ctx)
 	t.state = e.open(t)
@@ -91,7 +91,7 @@ func (t *Turn) recall(room int) {
 	h, c := t.request.History, t.current()
 	t.recalled = recalled{}
 	if asker := h.lastUser(len(h.turns) - 1); room > recallFraming && asker >= 0 {
-		if question := h.spoken(asker); question != "" {
+		if question := h.question(asker); question != "" {
 			t.recalled = t.engine.indexes.at(h, c.Cut, t.RecallToolOutput).recall(question, room, asker)
 		}
 	}
@@ -107,7 +107,7 @@ func (t *Turn) fullness() float64 {
 // fit brings the request below Danger, as far as that can be done.
 func (t *Turn) fit(ctx context.Context) {
 	if t.automatic() && t.fullness() > t.Danger {
-		t.compact(ctx, triggerDanger)
+		t.compact(ctx)
 	}
 	if over := t.load(t.size.Weight, 0) - t.Danger; over > 0 && t.recalled.weight > 0 {
 		t.recall(t.recalled.weight - t.weight(over))

@@ -171,5 +171,9 @@ func TestAzureDeploymentsKeepTheirPathQueryAndKeyHeader(t *testing.T) {
 			assert.NotContains(t, call.HTTP.Header, "Authorization")
 		}
 		assert.Len(t, up.Chats(), 1, "the window is found by the deployment's name")
+
+		a = r.do("POST", "/v1/compact?api-version=1", pt.Request{Model: "big", Messages: pt.Dialogue(2, 20)}.JSON(), "Api-Key", "theirs")
+		require.Equal(t, http.StatusOK, a.status, a.body)
+		assert.Equal(t, "/openai/deployments/small/chat/completions?api-version=1", last(t, up.Summaries()).HTTP.RequestURI)
 	})
 }

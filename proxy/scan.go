@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 func (x *exchange) scan() (*chat, error) {
 	mode, ok := modes[strings.ToLower(x.header.Get("X-Compaction"))]
 	if !ok {
-		return nil, fail(http.StatusBadRequest, "bad_header", "X-Compaction must be off or force")
+		return nil, fail(http.StatusBadRequest, "bad_header", "X-Compaction must be auto, off or force")
 	}
 	scope := x.scope()
 	history, body, err := x.readChat(scope)
@@ -61,6 +62,8 @@ func (c *chat) chooseRoute() {
 	path := c.upstream.base.EscapedPath() + chatPath
 	if c.path != compactPath {
 		path, _ = c.upstream.locate(c.method, c.path)
+	} else if base := c.upstream.base; strings.HasSuffix(base.Path, "/openai") && strings.Contains(c.query+base.RawQuery, "api-version=") {
+		path = base.EscapedPath() + deploymentsPath + url.PathEscape(history.Model()) + chatPath
 	}
 	c.route = route{c.upstream, c.upstream.request(http.MethodPost, path, c.query, c.header, true)}
 	if name := deployment(path); name != "" {

@@ -16,6 +16,9 @@ import (
 // atRisk is the size in tokens up to which a chat fits any window.
 const atRisk = 1500
 
+// shortWait lets a nearby server's answer reach the gauge of the very first chat.
+const shortWait = 20 * time.Millisecond
+
 // Finder finds the windows of one upstream's models. It is safe for concurrent use.
 //
 // The header argument of its methods gives a chat's credentials. It is called
@@ -80,13 +83,16 @@ func (f *Finder) Close() {
 }
 
 // Window returns the upstream's report, else the catalogue's, else zero. size is
-// the chat's estimated tokens. Only a chat long enough to be at risk ever waits:
-// briefly for the first look, and for Ollama to load a model whose size is in doubt.
+// the chat's estimated tokens. The first look is waited for briefly. Only a chat long
+// enough to be at risk waits longer, also for Ollama to load a model whose size is in doubt.
 func (f *Finder) Window(ctx context.Context, model string, size int, header func() http.Header) tokens.Window {
-	if size > atRisk && !f.settled.Load() {
-		f.awaitFirstLook(ctx, header)
-	} else {
+	switch {
+	case f.settled.Load():
 		f.lookIfDue(header)
+	case size > atRisk:
+		f.awaitFirstLook(ctx, header, f.firstWait)
+	default:
+		f.awaitFirstLook(ctx, header, shortWait)
 	}
 	w := f.known(model)
 	if size > atRisk && f.reports[ollama].Load() != nil && inDoubt(w) {

@@ -100,7 +100,7 @@ func TestAHangingServerHoldsUpNoChat(t *testing.T) {
 		<-r.Context().Done()
 		return true
 	})
-	assert.Equal(t, 128000, s.Window(t.Context(), "gpt-4o", short, good).Total, "a short chat does not wait")
+	assert.Equal(t, 128000, s.Window(t.Context(), "gpt-4o", short, good).Total, "a short chat goes on without the answer")
 	gone, cancel := context.WithCancel(t.Context())
 	cancel()
 	s.Window(gone, "gpt-4o", long, good)

@@ -43,10 +43,10 @@ func (f *Finder) lookIfDue(header func() http.Header) bool {
 	return true
 }
 
-// awaitFirstLook waits for a look that is less than firstWait old. If that one
+// awaitFirstLook waits for a look that is less than wait old. If that one
 // fails with another chat's key, it tries with this chat's.
-func (f *Finder) awaitFirstLook(ctx context.Context, header func() http.Header) {
-	deadline := f.now() + f.firstWait
+func (f *Finder) awaitFirstLook(ctx context.Context, header func() http.Header, wait time.Duration) {
+	deadline := f.now() + wait
 	var awaited *look
 	for own := false; !own && !f.settled.Load(); {
 		own = f.lookIfDue(header)
@@ -59,7 +59,7 @@ func (f *Finder) awaitFirstLook(ctx context.Context, header func() http.Header) 
 		select {
 		case <-l.done:
 			awaited = l
-		case <-time.After(min(deadline, l.began+f.firstWait) - f.now()):
+		case <-time.After(min(deadline, l.began+wait) - f.now()):
 			return
 		case <-ctx.Done():
 			return
