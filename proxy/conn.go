@@ -39,7 +39,7 @@ func (l clientListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &clientConn{Conn: conn, server: l.server, closed: make(chan struct{})}
+	c := &clientConn{Conn: quicken(conn), server: l.server, closed: make(chan struct{})}
 	l.server.conns.Store(c, nil)
 	return c, nil
 }
@@ -103,7 +103,7 @@ func (c *clientConn) cut() {
 	if secure, ok := raw.(*tls.Conn); ok {
 		raw = secure.NetConn()
 	}
-	if tcp, ok := raw.(*net.TCPConn); ok {
+	if tcp, ok := raw.(interface{ SetLinger(int) error }); ok {
 		_ = tcp.SetLinger(0) // it fails only if closed
 	}
 	_ = raw.Close()

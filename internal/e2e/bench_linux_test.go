@@ -173,7 +173,7 @@ func addedBy(b *testing.B, proxy *Proxy, upstream *pt.Provider, path string, bod
 		require.NoError(b, err)
 		call.Header.Set("Authorization", "Bearer key"+key)
 		began := time.Now()
-		_, err = read(client.Do(call)) //nolint:bodyclose // read does
+		_, err = read(client.Do(call))
 		require.NoError(b, err)
 		return time.Since(began)
 	}
