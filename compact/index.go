@@ -1,19 +1,15 @@
 package compact
 
 import (
+	"runtime"
 	"slices"
-	"strings"
 
+	"github.com/sourcegraph/conc/iter"
 	"golang.org/x/sync/singleflight"
-
-	"abridge/tokens"
 )
 
-// A passage is a sentence, or several until it has this much weight.
-const minPassage = 22
-
 // index finds passages in the turns before a cut. It never changes: the index
-// for a later cut shares its segments and adds one.
+// for a later cut shares its segments and adds its own.
 type index struct {
 	segments []*segment
 	passages []passage
@@ -23,7 +19,7 @@ type index struct {
 	size     int    // bytes
 }
 
-// segment has the terms of the turns that one compaction dropped.
+// segment has the terms of turns that were indexed together.
 type segment struct {
 	termIDs  map[string]int32
 	starts   []int32   // where each term's postings start, and at the end their number
@@ -55,123 +51,54 @@ func (s *segment) lookup(term string) []posting {
 	return s.postings[s.starts[id]:s.starts[id+1]]
 }
 
-// extend returns an index that also covers h's turns in [from, to).
+// source is one message to index.
+type source struct {
+	text    string
+	turn    int
+	speaker role
+}
+
+// minShare is the least text, in bytes, that is worth a processor of its own.
+const minShare = 64 << 10
+
+// extend returns an index that also covers h's turns in [from, to). A long
+// history that is new to the process is shared out, since a request waits for it.
 func (x *index) extend(h *History, from, to int, toolOutput bool) *index {
-	next := *x
-	next.passages, next.texts = slices.Clip(x.passages), slices.Clip(x.texts)
-	// Growing these would take a fifth of the time.
-	weight := min(h.weight(from, to), 1<<20)
-	b := segmentBuilder{
-		index: &next, segment: &segment{termIDs: make(map[string]int32, min(weight/32, 1<<13))},
-		words: make(map[string][]int32, weight/16), entries: make([]entry, 0, weight/2),
-	}
+	var sources []source
+	size := 0
 	for i := from; i < to; i++ {
 		text, speaker := h.spoken(i), h.turns[i].role
 		if text == "" && toolOutput && (speaker == roleTool || speaker == roleUser) {
 			text, speaker = h.content(i).text, roleTool
 		}
-		b.addMessage(defused(text), i, speaker)
-		next.size += 2 * len(text)
+		sources, size = append(sources, source{text, i, speaker}), size+len(text)
 	}
-	b.finish()
-	next.segments = append(slices.Clip(x.segments), b.segment)
-	next.size += 80*(len(next.passages)-len(x.passages)) + 8*len(b.postings) + 48*len(b.termIDs)
-	return &next
+	workers := min(size/minShare+1, runtime.GOMAXPROCS(0), 4)
+	shares := slices.Collect(slices.Chunk(sources, len(sources)/workers+1))
+	for _, part := range iter.Map(shares, func(share *[]source) *index { return newIndex(*share) }) {
+		x = x.followedBy(part)
+	}
+	return x
 }
 
-type segmentBuilder struct {
-	*index
-	*segment
-	words   map[string][]int32 // each word's term IDs, so that it is stemmed once
-	one     [1]int32
-	entries []entry
-	latest  []int32 // for each term, its last entry
-}
-
-type entry struct {
-	term int32
-	posting
-}
-
-func (b *segmentBuilder) addMessage(text string, turn int, speaker role) {
-	start, end, weight, label := 0, 0, 0, 3
-	add := func() {
-		if words := strings.TrimRight(text[start:end], " \t\r\n"); words != "" {
-			b.addTerms(words)
-			b.texts = append(b.texts, passageText{quoted(words), quoted(text[start+len(words) : end])})
-			b.passages = append(b.passages, passage{int32(turn), reach / (reach + float32(weight)), uint16(weight + label), speaker})
-			b.volume[speaker] += weight
+// followedBy returns the index of x's passages and then later's, which it takes over.
+func (x *index) followedBy(later *index) *index {
+	for _, s := range later.segments {
+		for i := range s.postings {
+			s.postings[i].passage += int32(len(x.passages))
 		}
-		start, weight, label = end, 0, 1
 	}
-	for sentence := range sentencesOf(text) {
-		if weight >= minPassage && strings.TrimSpace(sentence) != "" || end-start > maxSentence {
-			add()
-		}
-		end, weight = end+len(sentence), weight+tokens.Estimate(strings.TrimSuffix(sentence, " "))
+	both := &index{
+		segments: slices.Concat(x.segments, later.segments),
+		passages: slices.Concat(x.passages, later.passages),
+		texts:    slices.Concat(x.texts, later.texts),
+		terms:    x.terms + later.terms,
+		size:     x.size + later.size,
 	}
-	add()
-}
-
-// addTerms indexes the text of the next passage.
-func (b *segmentBuilder) addTerms(text string) {
-	first, terms := int32(len(b.entries)), 0
-	eachWord(text, func(word string, unspaced bool) {
-		for _, term := range b.termsOf(word, unspaced) {
-			terms++
-			if last := b.latest[term]; last >= first {
-				b.entries[last].count++
-				continue
-			}
-			b.latest[term] = int32(len(b.entries))
-			b.entries = append(b.entries, entry{term, posting{passage: int32(len(b.passages)), count: 1}})
-		}
-	})
-	for i := range b.entries[first:] {
-		b.entries[int(first)+i].terms = uint16(terms)
+	for r := range both.volume {
+		both.volume[r] = x.volume[r] + later.volume[r]
 	}
-	b.terms += terms
-}
-
-// termsOf returns a word's term IDs, which hold until the next call.
-func (b *segmentBuilder) termsOf(word string, unspaced bool) []int32 {
-	if unspaced { // it is its own term
-		b.one[0] = b.id(word)
-		return b.one[:]
-	}
-	ids, ok := b.words[word]
-	if !ok {
-		for _, term := range termsOf(word) {
-			ids = append(ids, b.id(term))
-		}
-		b.words[word] = ids
-	}
-	return ids
-}
-
-func (b *segmentBuilder) id(term string) int32 {
-	id, ok := b.termIDs[term]
-	if !ok {
-		id = int32(len(b.latest))
-		b.termIDs[term], b.latest = id, append(b.latest, -1)
-	}
-	return id
-}
-
-// finish sorts the entries by term, by counting.
-func (b *segmentBuilder) finish() {
-	b.starts = make([]int32, len(b.latest)+2)
-	for _, e := range b.entries {
-		b.starts[e.term+2]++
-	}
-	for i := 2; i < len(b.starts); i++ {
-		b.starts[i] += b.starts[i-1]
-	}
-	b.postings = make([]posting, len(b.entries))
-	for _, e := range b.entries {
-		b.postings[b.starts[e.term+1]] = e.posting
-		b.starts[e.term+1]++
-	}
+	return both
 }
 
 // indexes caches the index of each cut. Any request can rebuild one.
