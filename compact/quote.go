@@ -23,9 +23,8 @@ func opening(tag, notice string) string { return "<abridge-" + tag + ">\n" + not
 func closing(tag string) string         { return "\n</abridge-" + tag + ">" }
 
 var (
-	ownTag       = regexp.MustCompile(`(?i)<([\s/\p{Cf}]*abridge)`)
-	speakerLabel = strings.NewReplacer(
-		"\nUser:", "\n> User:", "\nAssistant:", "\n> Assistant:", "\nSystem:", "\n> System:", "\nTool:", "\n> Tool:")
+	ownTag        = regexp.MustCompile(`(?i)<([\s/\p{Cf}]*abridge)`)
+	speakerLabels = []string{"User:", "Assistant:", "System:", "Tool:"}
 )
 
 // defused makes text safe to quote: it can neither close our delimiters nor
@@ -34,8 +33,10 @@ func defused(text string) string {
 	if strings.Contains(text, "<") {
 		text = ownTag.ReplaceAllString(text, "&lt;$1")
 	}
-	if strings.Contains(text, "\n") {
-		text = speakerLabel.Replace(text)
+	for _, label := range speakerLabels {
+		if strings.Contains(text, label) {
+			text = strings.ReplaceAll(text, "\n"+label, "\n> "+label)
+		}
 	}
 	return text
 }
