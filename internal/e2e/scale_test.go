@@ -35,6 +35,7 @@ func TestOpenStreamsAreSmall(t *testing.T) {
 			}})
 			proxy := Start(t, binary, upstream.BaseURL, modelWindow(1_000_000))
 			body := pt.Request{Model: "m", Messages: h.write(1), Stream: true}.JSON()
+			liveAtRest := proxy.LiveHeap()
 			atRest, _ := proxy.Resident()
 
 			replies := make([]*bufio.Reader, streams)
@@ -49,9 +50,13 @@ func TestOpenStreamsAreSmall(t *testing.T) {
 				return err
 			})
 			resident, _ := proxy.Resident()
-			each := (resident - atRest) / streams
-			t.Logf("%d streams, requests of %.1f KB: %.0f MB resident (%.0f at rest), %.0f KB each", streams, float64(len(body))/kb, resident/mb, atRest/mb, each/kb)
-			assert.Less(t, each, 100.0*kb)
+			live, each := (proxy.LiveHeap()-liveAtRest)/streams, (resident-atRest)/streams
+			t.Logf("%d streams, requests of %.1f KB: %.0f KB live and %.0f KB resident each", streams, float64(len(body))/kb, live/kb, each/kb)
+			assert.Less(t, live, 100.0*kb)
+			// After long requests, what is resident is as much their garbage as the streams.
+			if len(body) < 10*kb {
+				assert.Less(t, each, 100.0*kb)
+			}
 
 			close(finish)
 			for _, reply := range replies {
