@@ -148,16 +148,21 @@ func (h *History) cuttable(i int) bool {
 	return h.turns[i].role == roleUser || h.turns[i].role == roleAssistant && h.turns[i-1].role != roleUser
 }
 
+// cutAtOrBefore is the last cut that keeps turn i, or zero if there is none.
+func (h *History) cutAtOrBefore(i int) int {
+	for i > 0 && !h.cuttable(i) {
+		i--
+	}
+	return max(i, 0)
+}
+
 // lastCut is the last cut that keeps the newest user or tool message.
 func (h *History) lastCut() int {
 	i := len(h.turns) - 1
 	for i > 0 && h.turns[i].role != roleUser && h.turns[i].role != roleTool {
 		i--
 	}
-	for i > 0 && !h.cuttable(i) {
-		i--
-	}
-	return max(i, 0)
+	return h.cutAtOrBefore(i)
 }
 
 // unseenCut is the last cut that keeps all that has come since the assistant
@@ -167,13 +172,7 @@ func (h *History) unseenCut() int {
 	for i > 0 && h.turns[i].role != roleAssistant && h.turns[i-1].role != roleAssistant {
 		i--
 	}
-	if i > 0 && h.turns[i].role == roleTool {
-		i-- // its call
-	}
-	for i > 0 && !h.cuttable(i) {
-		i--
-	}
-	return i
+	return h.cutAtOrBefore(i)
 }
 
 // weightFrom is the weight of a request that keeps the turns from cut on, with

@@ -224,10 +224,7 @@ func (j *job) selected(choice int, base Account) (int, error) {
 	if choice < 0 || choice > len(j.turns) {
 		return 0, fmt.Errorf("cut %d is outside the %d messages", choice, len(j.turns))
 	}
-	cut := min(choice, j.deepest())
-	for cut > 0 && !j.cuttable(cut) {
-		cut--
-	}
+	cut := j.cutAtOrBefore(min(choice, j.deepest()))
 	if cut <= max(j.current.cut(), base.Span) || cut < j.span && j.lands(cut) > j.Danger {
 		return 0, fmt.Errorf("cut %d frees too little", choice)
 	}
