@@ -29,7 +29,7 @@ func (c *chat) refuse(times int, r compact.Refusal) forwarded {
 	}
 	f := forwardedBy(turn)
 	turn.Accepted(ctx)
-	turn.Counted(ctx, c.count(f))
+	turn.Counted(ctx, tokens.Usage{Prompt: c.count(f)})
 	c.add(assistant("Yes."))
 	return f
 }

@@ -155,9 +155,9 @@ func (c *chat) send() forwarded {
 		release(turn, body)
 	}
 	if c.miscount != nil {
-		turn.Counted(ctx, c.miscount(f))
+		turn.Counted(ctx, tokens.Usage{Prompt: c.miscount(f)})
 	} else if c.density > 0 {
-		require.False(c.t, turn.Counted(ctx, c.count(f)), "an honest count was taken for truncation")
+		require.False(c.t, turn.Counted(ctx, tokens.Usage{Prompt: c.count(f)}), "an honest count was taken for truncation")
 	}
 	if c.buffered {
 		release(turn, body)

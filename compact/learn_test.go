@@ -83,7 +83,7 @@ func TestUsageThatStopsGrowingTeachesTheWindow(t *testing.T) {
 			truncated = append(truncated, i)
 		}
 		turn.Accepted(ctx)
-		if turn.Counted(ctx, min(weight, window)) {
+		if turn.Counted(ctx, tokens.Usage{Prompt: min(weight, window)}) {
 			require.True(t, turn.Retry(ctx))
 			require.Less(t, forwardedBy(turn).weight(), window)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"abridge/compact"
+	"abridge/tokens"
 )
 
 func TestCompactPutsItsSummaryInForce(t *testing.T) {
@@ -80,7 +81,7 @@ func TestStatusFollowsTheLastRequest(t *testing.T) {
 	status, _ := c.engine.Status(c.scope, "chat")
 	assert.True(t, status.Streaming)
 	turn.Accepted(ctx)
-	turn.Counted(ctx, 3210)
+	turn.Counted(ctx, tokens.Usage{Prompt: 3210})
 	turn.Finish()
 
 	status, _ = c.engine.Status(c.scope, "chat")

@@ -25,6 +25,10 @@ type (
 	Key = record.Key
 	// Summarizer is a model that writes summaries.
 	Summarizer = summary.Summarizer
+	// Continuer is a chat's own model, which can write a summary from its prompt cache.
+	Continuer = summary.Continuer
+	// Sequel is a request that begins as the chat's last one did, and then asks for a summary.
+	Sequel = summary.Sequel
 	// TooLongError means that a Summarizer refused a prompt for its length.
 	TooLongError = summary.TooLongError
 	// SummaryRole names the message that carries a summary.

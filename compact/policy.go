@@ -88,6 +88,13 @@ type Request struct {
 	Mode   Mode
 	// Summarizer may be called after the request has ended. Without one, summaries are extractive.
 	Summarizer Summarizer
+	// Continuer is set beside Summarizer if that is the chat's own model. It may be called as late.
+	Continuer Continuer
+	// Price is the chat model's and SummaryPrice the Summarizer's. Zero is unknown.
+	Price, SummaryPrice tokens.Price
+	// BindsThinking is set for a model that is known to refuse signed thinking once
+	// anything before it has changed. Of others, the first such refusal shows it.
+	BindsThinking bool
 }
 
 // automatic reports whether the request may be compacted without being asked.

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"abridge/compact/internal/plan"
+	"abridge/tokens"
 )
 
 // Turn is one request and its reply. Its methods are for one goroutine at a time.
@@ -69,10 +70,10 @@ func (t *Turn) Accepted(ctx context.Context) { t.meter.accept(ctx) }
 // Denied tells the turn that the provider refused its credential. A checkpoint made for it is not kept.
 func (t *Turn) Denied() { t.meter.deny() }
 
-// Counted tells the turn the prompt tokens that the provider reported, and
-// returns whether they show that it truncated the request.
-func (t *Turn) Counted(ctx context.Context, prompt int) (truncated bool) {
-	return t.meter.count(ctx, prompt)
+// Counted tells the turn the usage that the provider reported, and returns
+// whether that shows that it truncated the request.
+func (t *Turn) Counted(ctx context.Context, usage tokens.Usage) (truncated bool) {
+	return t.meter.count(ctx, usage.Prompt)
 }
 
 // Refused tells the turn that the provider found the request too long.

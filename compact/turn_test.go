@@ -9,6 +9,7 @@ import (
 
 	"abridge/compact"
 	"abridge/compact/internal/chattest"
+	"abridge/tokens"
 )
 
 // call makes one call of a Turn's, whichever have come before.
@@ -19,7 +20,7 @@ func call(t *rapid.T, turn *compact.Turn, body []byte) {
 	case "Release":
 		release(turn, body)
 	case "Counted":
-		turn.Counted(ctx, turn.Gauge().Tokens*chattest.OneOf(t, 10, 13, 5, 0, 100)/10)
+		turn.Counted(ctx, tokens.Usage{Prompt: turn.Gauge().Tokens * chattest.OneOf(t, 10, 13, 5, 0, 100) / 10})
 	case "Finish":
 		turn.Finish()
 	case "Refused":

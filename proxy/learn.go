@@ -60,7 +60,7 @@ func (c *chat) learnRefusal(status int, document []byte) bool {
 
 // learnUsage reports whether the usage shows that the request was truncated.
 func (c *chat) learnUsage() bool {
-	return c.report.Usage.Prompt > 0 && c.turn.Counted(c.exchange.ctx, c.report.Usage.Prompt)
+	return c.report.Usage.Prompt > 0 && c.turn.Counted(c.exchange.ctx, c.report.Usage)
 }
 
 func (c *chat) retry() bool {

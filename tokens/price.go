@@ -11,6 +11,16 @@ type Price struct {
 	Output     float64
 }
 
+// UsualPrice has the ratios that most providers charge, for a model whose price is
+// unknown. Its costs are in millions of fresh input tokens, not in dollars.
+var UsualPrice = Price{Input: 1, Cached: 0.1, CacheWrite: 1.25, Output: 4}
+
+// Cost is what a usage is charged.
+func (p Price) Cost(u Usage) float64 {
+	fresh := max(u.Prompt-u.Cached-u.Written, 0)
+	return (p.Input*float64(fresh) + p.Cached*float64(u.Cached) + p.CacheWrite*float64(u.Written) + p.Output*float64(u.Completion)) / 1e6
+}
+
 // CataloguePrice returns a model's list price for a short prompt, at its maker
 // or else at a host. It resolves names as Catalogue does, and does not allocate.
 func CataloguePrice(model string) (Price, bool) {
