@@ -85,7 +85,7 @@ linters:
         summary:
           files: ["${base-path}/compact/internal/summary/**", "!$test"]
           list-mode: lax
-          allow: [abridge/compact/internal/history, abridge/compact/internal/text, abridge/compact/wire, abridge/compact/internal/tuning]
+          allow: [abridge/compact/internal/history, abridge/compact/internal/text, abridge/compact/internal/jsonscan, abridge/compact/wire, abridge/compact/internal/tuning]
           deny: *engine
         notes:
           files: ["${base-path}/compact/internal/notes/**", "!$test"]

@@ -20,7 +20,11 @@ type activeCheckpoint struct {
 
 // keysOf lists where a checkpoint of h, its summary and its indexes are kept.
 func keysOf(c *checkpoint.Checkpoint, h *History) []Key {
-	return []Key{record.Checkpoint.Key(h, c.Span), record.Summary.Key(h, c.Summary.Span), record.Index.Key(h, c.Cut), record.ToolIndex.Key(h, c.Cut)}
+	keys := []Key{record.Checkpoint.Key(h, c.Span), record.Summary.Key(h, c.Summary.Span), record.Index.Key(h, c.Cut), record.ToolIndex.Key(h, c.Cut)}
+	if likeness := Key(c.Summary.LikenessKey); likeness.Kind() == record.Likeness {
+		keys = append(keys, likeness)
+	}
+	return keys
 }
 
 // findCheckpoint makes the longest one that serves h active. A warm request, which
@@ -46,7 +50,7 @@ func (m *meter) findCheckpoint(ctx context.Context, h *History) {
 // outgrows reports whether the window now holds so much more than when c was made that c is given up.
 func (m *meter) outgrows(c *checkpoint.Checkpoint) bool {
 	belief := &m.window.belief
-	return c.OutgrownBy(m.policy.capped(cmp.Or(belief.Window().Usable(0), belief.Proven)), m.scale.Last.Density())
+	return c.OutgrownBy(m.capped(cmp.Or(belief.Window().Usable(0), belief.Proven)), m.scale.Last.Density())
 }
 
 // storeCheckpoint stores the active checkpoint. If another replica has stored its

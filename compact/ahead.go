@@ -24,7 +24,7 @@ func (d *decision) draftSpan(p plan.Planner) (span, enough int) {
 	}
 	jobs, best := d.engine.jobs, d.engine.bestSummary(p)
 	span = p.DraftSpan(best, d.request.Policy.Selector != nil)
-	if span == 0 || jobs.backsOff(p.History, plan.AtWarn) || jobs.isRunning(p.History) {
+	if span == 0 || jobs.backsOff(p.History, plan.AtWarn) || jobs.isRunning(p.History) || d.mayOverrun(p) && !d.cutPays(p) {
 		return 0, 0
 	}
 	return span, max(best.Span, p.Active.Cut) + 1

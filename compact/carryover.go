@@ -28,17 +28,24 @@ type carryover struct {
 	LastCap   int `json:"last_cap,omitempty"`
 	// Forwarded is the tokens of all the conversation's requests so far.
 	Forwarded int `json:"forwarded,omitempty"`
+	// Overlays are the lengths of those that the next request may have, or zero.
+	Overlays [2]int       `json:"overlays,omitzero"`
+	Cache    tokens.Cache `json:"cache,omitzero"`
 
+	sent time.Time // zero if on another replica
 	// How far the one in a shared store has fallen behind, in tokens and in messages.
 	drift, behind int
 }
 
 // carryoverSize is about the memory that one takes.
-const carryoverSize = 320
+const carryoverSize = 400
+
+// unsearchedSpan makes the next request look for all its records.
+const unsearchedSpan = math.MaxInt32
 
 // isNews reports whether c would change another replica's estimates, which go by last.
 func (c *carryover) isNews(last *carryover, window int) bool {
-	return c.Span != last.Span || c.behind > carryoverReach/2 || max(c.drift, -c.drift) > window/200 ||
+	return c.Span != last.Span || c.Overlays[1] != last.Overlays[1] || c.behind > carryoverReach/2 || max(c.drift, -c.drift) > window/200 ||
 		c.Guess.Window != last.Guess.Window || c.Guess.OutputCap != last.Guess.OutputCap || c.OutputCap > last.OutputCap ||
 		c.Reading.Stall != last.Reading.Stall || c.Reading.Behind != last.Reading.Behind || last.Reading.Tokens == 0 && c.Reading.Tokens > 0
 }
@@ -47,6 +54,7 @@ func (c *carryover) isNews(last *carryover, window int) bool {
 type trail struct {
 	at        record.Address
 	previous  *record.Record[carryover] // nil if none was found
+	before    *carryover                // the last request's, which stays when this one leaves its own
 	forwarded int                       // before this request
 	// unsearched is set for a request that has not looked for a checkpoint.
 	unsearched bool
@@ -81,7 +89,7 @@ func (m *meter) findCarryover(ctx context.Context, h *History) {
 	e.limits.Adopt(m.window.at, values[len(values)-1])
 	if theirs := e.carryovers.AdoptLongest(h, least, values[:len(values)-1]); theirs != nil {
 		e.Accept(h.Scope()) // none is stored before that
-		if own == nil || theirs.At.Length > own.At.Length || theirs.Value.Span > own.Value.Span {
+		if own == nil || theirs.At.Length > own.At.Length || theirs.Value.Span > own.Value.Span || theirs.Value.Overlays[1] > own.Value.Overlays[1] {
 			m.trail.previous = theirs
 		}
 	}
@@ -93,14 +101,15 @@ func (m *meter) leaveCarryover(ctx context.Context, reading tokens.Reading) {
 	e, t, last := m.engine, &m.trail, m.trail.last()
 	next := carryover{
 		Span: m.checkpoint().Span, Reading: reading, Guess: m.window.belief.Lasting(),
+		Overlays: m.overlay.lengths(), Cache: m.cache, sent: time.Now(),
 		OutputCap: m.caps.highest, LastCap: m.caps.asked, Forwarded: t.forwarded + m.tokens(),
 		drift: last.drift + reading.Tokens - m.scale.Tokens(m.scale.Weigh(reading.Size)), behind: last.behind,
 	}
 	switch {
 	case t.unsearched && t.previous == nil:
-		next.Span = math.MaxInt32 // so the next request must look
+		next.Span = unsearchedSpan
 	case t.unsearched:
-		next.Span = last.Span
+		next.Span, next.Overlays = last.Span, last.Overlays
 	}
 	if t.previous != nil && t.previous.At.Length != t.at.Length {
 		next.behind += t.at.Length - t.previous.At.Length

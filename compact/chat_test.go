@@ -16,6 +16,7 @@ import (
 
 	"abridge/compact"
 	"abridge/compact/internal/chattest"
+	"abridge/compact/wire"
 	"abridge/tokens"
 )
 
@@ -123,7 +124,7 @@ func (c *chat) parse(body []byte) compact.Request {
 	c.t.Helper()
 	r := c.Request
 	var err error
-	r.History, err = c.engine.Parse(body, c.scope, maxMessages)
+	r.History, err = c.engine.Parse(wire.Chat, body, c.scope, maxMessages)
 	require.NoError(c.t, err)
 	return r
 }

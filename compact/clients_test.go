@@ -44,7 +44,6 @@ func TestASummaryIsNotUsedForAnotherHistoryOrCaller(t *testing.T) {
 	for name, change := range map[string]func(*chat){
 		"the same opening": func(c *chat) { c.messages[9] = assistant(textOf(c.messages[9]) + "!") },
 		"another key":      func(c *chat) { c.scope = compact.NewScope("rotated") },
-		"another model":    func(c *chat) { c.fields = `"model":"other",` },
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, m, _ := compacted(t, newStore())

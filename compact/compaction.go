@@ -12,28 +12,24 @@ import (
 )
 
 // compact applies a new checkpoint, if one is worth making, with the best summary that can be had in time.
-func (d *decision) compact(ctx context.Context, trigger plan.Trigger) {
+func (d *decision) compact(ctx context.Context, trigger plan.Trigger) (applied bool) {
 	p := d.planner()
 	best := d.engine.bestSummary(p)
 	cut, ok := p.ChooseCut(trigger, best)
 	if ok && cut.WantsSummary && d.request.drafts() {
-		best = d.awaitSummary(ctx, trigger, best, cut.At)
+		best = d.awaitSummary(ctx, trigger, cut.At)
 		cut, ok = p.ChooseCut(trigger, best)
 	}
-	if ok && ctx.Err() == nil {
-		d.apply(ctx, trigger, cut.At, best)
-	}
+	return ok && ctx.Err() == nil && d.apply(ctx, trigger, cut.At, best).Kind == EventDone
 }
 
 // awaitSummary returns a summary that will do for a cut at span, or else the best there is in time.
-func (d *decision) awaitSummary(ctx context.Context, trigger plan.Trigger, best summary.Summary, span int) summary.Summary {
+func (d *decision) awaitSummary(ctx context.Context, trigger plan.Trigger, span int) summary.Summary {
 	e, p, began := d.engine, d.planner(), time.Now()
 	if d.deadline.IsZero() {
 		d.deadline = began.Add(d.request.Policy.Wait)
 	}
-	if stored := e.summaries.Fetch(ctx, p.History, best.Span+1, p.History.Len()); stored != nil {
-		best = stored.Value // another replica's, or one from before a restart
-	}
+	best := e.findSummary(ctx, p, &d.meter.events)
 	ctx, cancel := context.WithDeadline(ctx, d.deadline)
 	defer cancel()
 	// The job that is running may be for an earlier request, and fall short.
@@ -80,7 +76,7 @@ func (d *decision) apply(ctx context.Context, trigger plan.Trigger, cut int, bes
 		return Event{}
 	}
 	if trigger != plan.OnRequest {
-		next.Window = m.policy.capped(w.Usable(0))
+		next.Window = m.capped(w.Usable(0))
 	}
 
 	m.active.record, m.active.made = e.checkpoints.Remember(record.Checkpoint.Address(h, next.Span), next, next.Bytes()), keysOf(next, h)
@@ -91,11 +87,12 @@ func (d *decision) apply(ctx context.Context, trigger plan.Trigger, cut int, bes
 		})
 	}
 	before := m.tokens()
-	d.measure(ctx)
+	d.beginAnew()
+	d.measure()
 	active := m.checkpoint()
 	return m.events.emit(Event{
 		Kind: EventDone, Trigger: string(trigger), Kept: h.Len() - active.Cut, Dropped: active.Cut,
 		TokensBefore: before, TokensAfter: m.tokens(),
-		Fallback: d.request.Summarizer != nil && active.Summary.Span < active.Cut,
+		Fallback: d.request.Summarizer != nil && active.Summary.Span < active.Cut && active.Summary.Span <= p.Active.Summary.Span,
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"abridge/compact/internal/checkpoint"
+	"abridge/compact/internal/history"
 	"abridge/compact/internal/plan"
 	"abridge/compact/internal/recall"
 	"abridge/compact/internal/record"
@@ -21,6 +22,9 @@ type decision struct {
 	overloaded bool
 	deadline   time.Time  // for summaries
 	copied     *room.Copy // nil unless the request's History is a copy
+	// indexed is nil until it is needed, and then the index for indexedCut.
+	indexed    *recall.Index
+	indexedCut int
 }
 
 // newDecision looks up the conversation's last count, its window and its checkpoint, and measures the request.
@@ -29,72 +33,49 @@ func (e *Engine) newDecision(ctx context.Context, r Request) *decision {
 		r.Policy = DefaultPolicy()
 	}
 	h := r.History
-	m := &meter{engine: e, events: e.reporterFor(&r), policy: r.Policy, fixed: h.Fixed(), sent: h.SizeFrom(0)}
+	h.VoidThinking(0)
+	m := &meter{engine: e, events: e.reporterFor(&r), policy: r.Policy, ceiling: r.Ceiling, fixed: h.Fixed(), sent: h.SizeFrom(0)}
 	m.window = windowWatch{engine: e, events: &m.events, at: record.Window.Address(h, 0)}
 	m.findCarryover(ctx, h)
 	last := m.trail.last()
 	m.scale.Last, m.fitted, m.trail.forwarded = last.Reading, last.Reading.Tokens, last.Forwarded
+	m.cache, m.trail.before = last.Cache, last
 	m.caps.asked = h.OutputCap()
 	m.caps.highest = max(m.caps.asked, last.OutputCap)
 	m.window.begin(ctx, r.Window, last.Guess)
 
+	d := &decision{engine: e, request: r, meter: m}
 	m.active.outgrown = checkpoint.None
 	if m.trail.unsearched = r.Mode == ModeOff; !m.trail.unsearched {
 		m.findCheckpoint(ctx, h)
+		d.findOverlay(ctx)
 	}
 	slope, known := m.window.evidence.Slope()
 	if !known && m.active.record != nil && last.Reading.Tokens == 0 { // as after a restart
 		slope = m.checkpoint().Density
 	}
 	m.scale = tokens.NewScale(slope, last.Reading, m.checkpoint().Size(h).Weight)
-
-	d := &decision{engine: e, request: r, meter: m}
-	d.measure(ctx)
+	d.measure()
 	return d
 }
 
 func (d *decision) planner() plan.Planner {
 	m := d.meter
-	return plan.Planner{Budget: m.budget(), History: d.request.History, Active: m.checkpoint(), Recalled: m.recalled.Weight, Outgrown: m.active.outgrown.Span}
+	return plan.Planner{
+		Budget: m.budget(), History: d.request.History, Active: m.checkpoint(),
+		Recalled: m.overlay.Weight(), Unsettled: m.trail.before == &noCarryover, Outgrown: m.active.outgrown.Span,
+	}
 }
 
 // measure sizes the window, and the request as it would go out.
-func (d *decision) measure(ctx context.Context) {
-	d.meter.sizeWindow()
-	d.recall(ctx, d.recallRoom())
-}
-
-func (d *decision) recallRoom() int {
-	return d.meter.checkpoint().RecallRoom(d.request.Policy.RecallTokens)
-}
-
-// recall finds what to quote for the last user message, and sizes the request with it.
-func (d *decision) recall(ctx context.Context, room int) {
+func (d *decision) measure() {
 	m, h := d.meter, d.request.History
-	m.recalled = recall.Selection{}
-	if asker := h.LastUser(h.Len() - 1); room > recall.Framing && asker >= 0 {
-		if question := recall.Question(h, asker); question != "" {
-			m.recalled = d.engine.indexes.at(ctx, h, m.checkpoint().Cut, d.request.Policy.RecallToolOutput).Recall(question, room, asker)
-		}
-	}
+	m.sizeWindow()
 	m.size, m.counted = m.checkpoint().Size(h), 0
-	m.size.Weight += m.recalled.Weight
-	m.size.Fleeting = m.recalled.Weight + min(h.Size(max(h.Newest(), 0), h.Len()).Weight, m.size.Weight)
-}
-
-// fit brings the request below Danger, as far as that can be done.
-func (d *decision) fit(ctx context.Context) {
-	m, automatic := d.meter, d.request.automatic()
-	if automatic && d.planner().Load() > m.policy.Danger {
-		d.compact(ctx, plan.AtDanger)
-	}
-	budget := m.budget()
-	if over := budget.Share(m.scale.Weigh(m.size)) - budget.Danger; over > 0 && m.recalled.Weight > 0 {
-		d.recall(ctx, m.recalled.Weight-budget.WeightOf(over))
-	}
-	m.caps.forwarded = m.caps.asked
-	if automatic && m.caps.asked > 0 {
-		m.caps.forwarded = m.window.belief.OutputCap(m.wantedCap(), m.tokens(), m.mostTokens())
+	m.size.Fleeting = min(h.Size(max(h.Newest(), 0), h.Len()).Weight, m.size.Weight)
+	m.size.Weight += m.overlay.Weight()
+	if m.overlay.Answers(h.Newest()) {
+		m.size.Fleeting += m.overlay.Recalls[len(m.overlay.Recalls)-1].Weight
 	}
 }
 
@@ -109,10 +90,45 @@ func (d *decision) retry(ctx context.Context) bool {
 	weight, outputCap := m.size.Weight, m.caps.forwarded
 	if m.active.outgrown != checkpoint.None && m.active.made == nil { // it may serve again
 		m.findCheckpoint(ctx, d.request.History)
+		d.findOverlay(ctx)
 	}
-	d.measure(ctx)
+	m.overruns = false
+	d.measure()
 	d.fit(ctx)
 	return m.size.Weight < weight || m.caps.forwarded < outputCap
+}
+
+// dropStaleThinking reports whether there was signed thinking left to remove.
+func (d *decision) dropStaleThinking(ctx context.Context) bool {
+	m := d.meter
+	if !d.request.History.HasSignedThinking(max(m.overlay.Voided, m.checkpoint().Cut)) {
+		return false
+	}
+	m.window.evidence.RefusedThinking()
+	m.thinkingRefused = true
+	d.voidThinking()
+	d.measure()
+	d.keepOverlay(ctx)
+	return true
+}
+
+// view is nil for a history that goes as it is.
+func (d *decision) view() *history.View {
+	m := d.meter
+	recalled := make([]history.Change, len(m.overlay.Recalls))
+	for i, r := range m.overlay.Recalls {
+		recalled[i] = history.Change{Message: r.Message, Text: d.indexed.Escaped(r.Passages)}
+	}
+	return m.checkpoint().View(d.request.History, m.policy.SummaryRole, recalled)
+}
+
+// recalled is the text that the last user message opens with.
+func (d *decision) recalled() string {
+	o, h := &d.meter.overlay, d.request.History
+	if len(o.Recalls) == 0 || !o.Answers(h.LastUser(h.Len()-1)) {
+		return ""
+	}
+	return d.indexed.Quote(o.Recalls[len(o.Recalls)-1].Passages)
 }
 
 func (d *decision) body(edits []Edit) Body {
@@ -120,5 +136,5 @@ func (d *decision) body(edits []Edit) Body {
 	if m.caps.forwarded != m.caps.asked {
 		edits = h.WithOutputCap(edits, m.caps.forwarded)
 	}
-	return h.Render(m.checkpoint().View(h, m.policy.SummaryRole, m.recalled.Escaped), edits)
+	return h.Render(d.view(), edits)
 }

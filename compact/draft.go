@@ -28,24 +28,35 @@ func (j *job) draft(ctx context.Context, base summary.Summary) (summary.Summary,
 	}
 
 	if j.summarizer == nil {
-		s.Text = summary.Excerpts(p.History, 0, s.Span, p.SummaryWeight())
+		s.Text, s.SkipsSystem = summary.Excerpts(p.History, 0, s.Span, p.SummaryWeight()), true
 	} else {
-		order := summary.Order{Model: j.summarizer, Prompt: j.policy.Prompt, Scale: p.Scale, Weight: p.SummaryWeight()}
-		order.Window = cmp.Or(j.summarizer.Window(ctx), max(j.chatWindow, p.Window()))
-		written, err := summary.Write(ctx, order, p.History, base, s.Span)
+		written, err := j.write(ctx, base, s.Span)
 		if err != nil {
 			return written, err
 		}
-		s.Text = written.Text
+		s.Text, s.SkipsSystem = written.Text, written.SkipsSystem
 	}
 
 	if reviewer := j.policy.Reviewer; reviewer != nil {
 		reviewed, err := reviewer(ctx, j.forHook(started, s))
 		if j.events.failed(ctx, "reviewer", err); err == nil && reviewed != "" {
-			s.Text = text.Clip(reviewed, tuning.Overrun*p.SummaryWeight())
+			s.Text, s.SkipsSystem = text.Clip(reviewed, tuning.Overrun*p.SummaryWeight()), false
 		}
 	}
 	return s, ctx.Err()
+}
+
+// write has the model extend base to span: from its cache if it can, and else from a transcript.
+func (j *job) write(ctx context.Context, base summary.Summary, span int) (summary.Summary, error) {
+	p := j.planner
+	order := summary.Order{Model: j.summarizer, Prompt: j.policy.Prompt, Scale: p.Scale, Weight: p.SummaryWeight(), Window: max(j.chatWindow, p.Window())}
+	if j.shown != nil && span == j.span {
+		if written, err := summary.Continue(ctx, order, *j.shown, p.History, base, span); err == nil || ctx.Err() != nil {
+			return written, err
+		}
+	}
+	order.Window = cmp.Or(j.summarizer.Window(ctx), order.Window)
+	return summary.Write(ctx, order, p.History, base, span)
 }
 
 // repeats reports whether the messages from one on keep being summarized anew. A scope

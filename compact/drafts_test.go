@@ -53,7 +53,7 @@ func TestADraftDoesNotReadTheReleasedBody(t *testing.T) {
 	m := c.withModel()
 	c.talkUntilCompacted(2)
 	for _, prompt := range m.prompts.all() {
-		assert.Contains(t, prompt, "\nAssistant: The ")
+		assert.Regexp(t, `\n(User|Assistant): The `, prompt)
 		assert.NotContains(t, prompt, overwritten)
 	}
 }

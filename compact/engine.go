@@ -12,7 +12,6 @@ import (
 
 	"abridge/compact/internal/checkpoint"
 	"abridge/compact/internal/history"
-	"abridge/compact/internal/plan"
 	"abridge/compact/internal/recall"
 	"abridge/compact/internal/record"
 	"abridge/compact/internal/room"
@@ -39,7 +38,7 @@ type Options struct {
 const (
 	defaultMemory = 2 << 30
 	// The caches need no more than fullCaches, however much there is.
-	cacheShare, fullCaches = 0.45, 300 << 20
+	cacheShare, fullCaches = 0.45, 324 << 20
 	copyShare              = 0.15
 	heavyShare             = 0.40
 )
@@ -53,9 +52,13 @@ type Engine struct {
 
 	checkpoints *record.Table[*checkpoint.Checkpoint]
 	summaries   *record.Table[summary.Summary]
+	likenesses  *record.Table[summary.Likeness]
+	overlays    *record.Table[checkpoint.Overlay]
 	carryovers  *record.Table[carryover]
 	limits      *record.Table[window.Limit]
 	rosters     *record.Rosters
+	// overlaysBehind stores overlays, which each question makes, where no other replica needs them at once.
+	overlaysBehind record.Behind[checkpoint.Overlay]
 
 	parser        *history.Parser
 	indexes       *indexes
@@ -79,6 +82,8 @@ func New(o Options) *Engine {
 
 		checkpoints: record.NewTable[*checkpoint.Checkpoint](record.Checkpoint, megabytes(64), o.Store, o.TTL),
 		summaries:   record.NewTable[summary.Summary](record.Summary, megabytes(16), o.Store, o.TTL),
+		likenesses:  record.NewTable[summary.Likeness](record.Likeness, megabytes(8), o.Store, o.TTL),
+		overlays:    record.NewTable[checkpoint.Overlay](record.Overlay, megabytes(16), o.Store, o.TTL),
 		carryovers:  record.NewTable[carryover](record.Carryover, megabytes(32), o.Store, carryoverTTL),
 		limits:      record.NewTable[window.Limit](record.Window, megabytes(2), o.Store, window.LimitTTL),
 		rosters:     record.NewRosters(megabytes(4), o.Store, o.TTL),
@@ -92,24 +97,31 @@ func New(o Options) *Engine {
 		heavy: heavy,
 		jobs:  newJobs(cmp.Or(o.MaxSummaries, 16), int64(copyShare*memory), megabytes(6)),
 	}
+	e.overlaysBehind.Table = e.overlays
 	if e.shared {
 		e.jobs.leases.Store = o.Store
 	}
 	return e
 }
 
-// Parse reads a chat completions request. The body must not change until the
+// Parse reads a request, such as one in [wire.Chat]. The body must not change until the
 // History's last use, which for a Turn is its Release. Any JSON object is taken:
 // judging it is left to the provider.
-func (e *Engine) Parse(body []byte, scope Scope, maxMessages int) (*History, error) {
-	return e.parser.Parse(wire.Chat, body, scope, maxMessages)
+func (e *Engine) Parse(format wire.Format, body []byte, scope Scope, maxMessages int) (*History, error) {
+	return e.parser.Parse(format, body, scope, maxMessages)
 }
 
 // Close ends the background work and waits for it. It leaves the Store open.
-func (e *Engine) Close() { e.jobs.close() }
+func (e *Engine) Close() {
+	e.jobs.close()
+	e.overlaysBehind.Flush()
+}
 
-// Wait returns once no summary is being written. No request may be under way.
-func (e *Engine) Wait() { e.jobs.work.Wait() }
+// Wait returns once no summary or record is being written. No request may be under way.
+func (e *Engine) Wait() {
+	e.jobs.work.Wait()
+	e.overlaysBehind.Flush()
+}
 
 // Accept notes that a scope's credential is good. Until then, what is made for
 // the scope stays out of the Store.
@@ -118,12 +130,4 @@ func (e *Engine) Accept(scope Scope) { e.accepted.Add(scope, struct{}{}, 0, 0) }
 func (e *Engine) isAccepted(scope Scope) bool {
 	_, ok := e.accepted.Get(scope)
 	return ok
-}
-
-// bestSummary is the summary in memory that covers the most of the planner's history.
-func (e *Engine) bestSummary(p plan.Planner) summary.Summary {
-	if r := e.summaries.Longest(p.History, p.Active.Summary.Span+1, p.History.Len()); r != nil {
-		return r.Value
-	}
-	return p.Active.Summary
 }

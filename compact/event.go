@@ -21,6 +21,8 @@ const (
 
 // These are no step of a compaction.
 const (
+	// EventSwept reports that old recalls were dropped to make room, with no new cut.
+	EventSwept EventKind = "swept"
 	// EventWindow reports a change in what is believed of a model's window.
 	EventWindow EventKind = "window"
 	// EventCrowded reports that system messages and tools leave the history little room.

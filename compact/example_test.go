@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"abridge/compact"
+	"abridge/compact/wire"
 	"abridge/tokens"
 )
 
@@ -40,7 +41,7 @@ func Example() {
 	policy.Selector, policy.KeepRecent = keepLastTopic, 1
 	policy.RecallTokens = 0
 
-	history, err := engine.Parse([]byte(`{"model": "any", "messages": [
+	history, err := engine.Parse(wire.Chat, []byte(`{"model": "any", "messages": [
 		{"role": "user", "content": "Plan a trip to Lisbon in May."},
 		{"role": "assistant", "content": "Take the night train."},
 		{"role": "user", "content": "And where do I stay?"},

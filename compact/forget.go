@@ -18,6 +18,7 @@ func (e *Engine) enlist(ctx context.Context, of *reporter, keys []Key) {
 // which may be nil. It returns how many summaries and checkpoints there were.
 func (e *Engine) Forget(ctx context.Context, scope Scope, conversation string, h *History) (deleted int, err error) {
 	e.Abort(scope.String(), conversation)
+	e.overlaysBehind.Flush()
 	keys, err := e.recordsOf(ctx, scope, conversation, h)
 	stored := make([][]byte, len(keys))
 	if err == nil && e.store != nil {
@@ -52,9 +53,10 @@ func (e *Engine) recordsOf(ctx context.Context, scope Scope, conversation string
 		c.mu.Unlock()
 	}
 	if h != nil {
-		for _, kind := range []record.Kind{record.Checkpoint, record.Summary, record.Carryover, record.Index, record.ToolIndex} {
+		for _, kind := range []record.Kind{record.Checkpoint, record.Summary, record.Carryover, record.Overlay, record.Index, record.ToolIndex} {
 			keys = slices.Concat(keys, kind.Keys(h, 1, h.Len()))
 		}
+		keys = slices.Concat(keys, record.Likeness.Keys(h.Outline().Prints, 1, h.Len()))
 	}
 	return record.Union(keys, []Key{roster.Key}), err
 }
@@ -66,6 +68,10 @@ func (e *Engine) uncache(key Key) bool {
 		return e.checkpoints.Uncache(key)
 	case record.Summary:
 		return e.summaries.Uncache(key)
+	case record.Likeness:
+		return e.likenesses.Uncache(key)
+	case record.Overlay:
+		return e.overlays.Uncache(key)
 	case record.Carryover:
 		return e.carryovers.Uncache(key)
 	case record.Roster:

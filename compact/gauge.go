@@ -19,8 +19,13 @@ type Gauge struct {
 	Usable int `json:"usable,omitempty"`
 	// Level is ok, warn, danger or unknown.
 	Level string `json:"level"`
-	// Compaction is none, new or reused.
+	// Compaction is none, new or reused. Swept says that it is new only in that old recalls were dropped.
 	Compaction string `json:"compaction"`
+	Swept      bool   `json:"-"`
+	// ThinkingRemoved says that the provider refused signed thinking as stale, and the request now goes without.
+	ThinkingRemoved bool `json:"-"`
+	// Relayed is why the request cannot be compacted, or empty.
+	Relayed string `json:"relayed,omitempty"`
 	// Trimmed and Lowered say that a tool result or the output cap was cut down.
 	Trimmed bool          `json:"-"`
 	Lowered bool          `json:"-"`
@@ -35,8 +40,9 @@ type Gauge struct {
 func (m *meter) gauge() Gauge {
 	w := m.window.belief.Window()
 	g := Gauge{
-		Tokens: cmp.Or(m.counted, m.tokens()), Window: m.policy.capped(w.Total), Usable: m.usable, Level: "ok", Compaction: "none",
+		Tokens: cmp.Or(m.counted, m.tokens()), Window: lower(w.Total, m.policy.MaxTokens), Usable: m.usable, Level: "ok", Compaction: "none",
 		Trimmed: len(m.checkpoint().Trims) > 0, Lowered: m.caps.forwarded < m.caps.asked, Waited: m.waited,
+		Swept: m.overlay.swept && m.active.made == nil, ThinkingRemoved: m.thinkingRefused,
 		Source: w.Source, Fixed: m.fixedTokens(),
 	}
 	g.Crowded = m.usable > 0 && float64(g.Fixed) > tuning.Crowded*float64(m.usable)
@@ -50,7 +56,7 @@ func (m *meter) gauge() Gauge {
 		g.Level = "warn"
 	}
 	switch {
-	case m.active.made != nil:
+	case m.rewrites():
 		g.Compaction = "new"
 	case m.active.record != nil:
 		g.Compaction = "reused"

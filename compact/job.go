@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"abridge/compact/internal/plan"
 	"abridge/compact/internal/record"
@@ -23,8 +25,10 @@ type job struct {
 	events     reporter
 	policy     *Policy
 	summarizer Summarizer // nil for excerpts
-	chatWindow int        // tokens; zero if unknown
-	forwarded  int        // tokens, in the conversation's earlier requests
+	// shown is the history as the summarizer has it in its cache, if it does.
+	shown      *summary.Shown
+	chatWindow int // tokens; zero if unknown
+	forwarded  int // tokens, in the conversation's earlier requests
 
 	planner plan.Planner
 	copied  *room.Copy // of the planner's history
@@ -42,8 +46,33 @@ func (d *decision) newJob(trigger plan.Trigger, span, enough int) *job {
 	return &job{
 		engine: d.engine, events: d.meter.events, policy: d.request.Policy, summarizer: d.request.Summarizer,
 		chatWindow: d.meter.window.belief.Window().Usable(0), forwarded: d.meter.trail.forwarded,
-		planner: d.planner(), trigger: trigger, span: span, enough: enough,
+		planner: d.planner(), trigger: trigger, span: span, enough: enough, shown: d.cached(span),
 	}
+}
+
+// cacheTTL is a little less than the shortest time for which providers keep a prompt.
+const cacheTTL = 4 * time.Minute
+
+// cached returns the messages before span as the chat's model has seen them, if it
+// writes the summary and should still have them in its cache, and otherwise nil.
+func (d *decision) cached(span int) *summary.Shown {
+	m, p := d.meter, d.planner()
+	if d.request.Continuer == nil || span <= p.Active.Cut {
+		return nil
+	}
+	warm := m.accepted
+	if !warm || m.cache.Writes { // such a cache has only whole requests, so it must be the last that is continued
+		warm = !m.rewrites() && !m.thinkingRefused && span >= p.History.UnseenCut() && (m.accepted || time.Since(m.trail.before.sent) < cacheTTL)
+	}
+	size := p.TokensBefore(span)
+	if !warm || !d.sequelPays(size, p.Scale.Tokens(p.Weigh(p.Active.Summary.Span, max(span, p.Active.Summary.Span)))) {
+		return nil
+	}
+	shown := &summary.Shown{Model: d.request.Continuer, View: d.view(), Tokens: size}
+	if whole := p.Active.Summary.Text; strings.Contains(p.Active.SummaryText, whole) {
+		shown.Summary = whole
+	}
+	return shown
 }
 
 func (j *job) run(ctx context.Context) (s summary.Summary, err error) {
@@ -65,7 +94,7 @@ func (j *job) run(ctx context.Context) (s summary.Summary, err error) {
 		}
 		return summary.Summary{}, err
 	}
-	j.save(ctx, s)
+	s = j.save(ctx, s)
 	j.events.emit(j.event(EventDrafted, s.Span))
 	return s, nil
 }
@@ -100,11 +129,7 @@ func (j *job) claim(ctx context.Context) (base summary.Summary, release func(), 
 		}
 		// The lease is looked at first: its holder stores the summary, then lets go.
 		lease, held := leases.Held(ctx, h, j.planner.Active.Summary.Span+1)
-		base = e.bestSummary(j.planner)
-		if stored := e.summaries.Fetch(ctx, h, base.Span+1, h.Len()); stored != nil {
-			base = stored.Value
-		}
-		if base.Span >= j.enough {
+		if base = e.findSummary(ctx, j.planner, &j.events); base.Span >= j.enough {
 			freeSlot()
 			return base, nil, nil
 		}
@@ -121,13 +146,8 @@ func (j *job) claim(ctx context.Context) (base summary.Summary, release func(), 
 	}
 }
 
-func (j *job) save(ctx context.Context, s summary.Summary) {
-	e := j.engine
-	r := e.summaries.Remember(record.Summary.Address(j.planner.History, s.Span), s, len(s.Text))
-	e.enlist(ctx, &j.events, []Key{r.At.Key})
-	if e.isAccepted(j.events.scope) {
-		j.events.failed(ctx, "store", e.summaries.Set(ctx, r))
-	}
+func (j *job) save(ctx context.Context, s summary.Summary) summary.Summary {
+	return j.engine.saveSummary(ctx, j.planner.History, j.planner.History.Outline(), s, &j.events)
 }
 
 func (j *job) event(kind EventKind, cut int) Event {

@@ -1,12 +1,12 @@
 package compact
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"abridge/compact/internal/checkpoint"
 	"abridge/compact/internal/plan"
-	"abridge/compact/internal/recall"
 	"abridge/compact/internal/window"
 	"abridge/tokens"
 )
@@ -20,19 +20,25 @@ type meter struct {
 	window windowWatch
 	trail  trail
 
-	scale  tokens.Scale
-	usable int // tokens of the window that the thresholds divide; zero if unknown
-	fixed  int // weight of system messages and tools
+	scale   tokens.Scale
+	usable  int // tokens of the window that the thresholds divide; zero if unknown
+	ceiling int // the Request's
+	fixed   int // weight of system messages and tools
 	// sent is the request as it came, and size as it goes. counted is the provider's count of that, or zero.
 	sent, size tokens.Size
 	counted    int
 	fitted     int // the conversation's last prompt that the provider took and counted, or zero
 	caps       outputCaps
+	cache      tokens.Cache
 
 	active   activeCheckpoint
-	recalled recall.Selection
+	overlay  activeOverlay
+	recalled string        // for the last user message
 	waited   time.Duration // for summaries
 	accepted bool
+	// overruns is set if the request goes past Policy.MaxTokens, as a cut would not pay.
+	overruns        bool
+	thinkingRefused bool
 }
 
 // outputCaps are the client's cap on the output, the highest in its conversation, and the one to forward.
@@ -44,6 +50,9 @@ func (m *meter) checkpoint() *checkpoint.Checkpoint {
 	}
 	return m.active.record.Value
 }
+
+// rewrites reports whether this request is the first since a cut or a sweep.
+func (m *meter) rewrites() bool { return m.active.made != nil || m.overlay.swept }
 
 // tokens estimates the request as it would go out.
 func (m *meter) tokens() int { return m.scale.Tokens(m.scale.Weigh(m.size)) }
@@ -77,9 +86,15 @@ func (m *meter) wantedCap() int {
 	return m.caps.asked
 }
 
-func (m *meter) sizeWindow() {
-	m.usable = m.policy.capped(m.window.belief.Window().Usable(m.reserve()))
-}
+func (m *meter) sizeWindow() { m.usable = m.capped(m.window.belief.Window().Usable(m.reserve())) }
+
+// capped is a window's tokens under the client's ceiling and Policy.MaxTokens. Zero is unknown.
+func (m *meter) capped(window int) int { return lower(m.hardCapped(window), m.policy.MaxTokens) }
+
+func (m *meter) hardCapped(window int) int { return lower(window, m.ceiling) }
+
+// lower is the lower of two limits, of which zero is none.
+func lower(a, b int) int { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 func (m *meter) budget() plan.Budget {
 	p := m.policy
@@ -97,6 +112,7 @@ func (m *meter) accept(ctx context.Context) {
 	if r := m.active.record; r != nil && !r.Stored() && (m.engine.store != nil || m.active.made != nil) {
 		m.storeCheckpoint(ctx, func(theirs *checkpoint.Checkpoint) bool { return !m.outgrows(theirs) })
 	}
+	m.storeOverlay(ctx)
 	m.leaveCarryover(ctx, m.scale.Last)
 }
 
@@ -112,7 +128,11 @@ func (m *meter) deny() {
 	}
 }
 
-func (m *meter) count(ctx context.Context, prompt int) (truncated bool) {
+func (m *meter) count(ctx context.Context, usage tokens.Usage) (truncated bool) {
+	prompt := usage.Prompt
+	if last := m.trail.before; !m.rewrites() && !m.thinkingRefused && last.Span == m.checkpoint().Span {
+		m.cache = last.Cache.After(last.Reading.Tokens-int(float64(last.Reading.Fleeting)*m.scale.Slope), usage)
+	}
 	reading, verdict := m.scale.Judge(m.size, prompt)
 	switch {
 	case verdict == tokens.Counted:

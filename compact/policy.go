@@ -1,7 +1,6 @@
 package compact
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -16,7 +15,8 @@ type Policy struct {
 	// Past Warn a summary is drafted. Past Danger it is applied, with a cut
 	// that leaves about Target. All are shares of the usable window.
 	Warn, Danger, Target float64
-	// MaxTokens caps every window, and MaxMessages the messages forwarded, unless zero.
+	// MaxTokens caps every window, unless zero or a cut would cost more than it saves.
+	// MaxMessages caps the messages forwarded, unless zero.
 	MaxTokens, MaxMessages int
 	// KeepRecent messages stay whole, if that leaves room below Warn.
 	KeepRecent int
@@ -39,11 +39,6 @@ type Policy struct {
 // DefaultPolicy returns the policy that the proxy has without a config.
 func DefaultPolicy() *Policy {
 	return &Policy{Auto: true, Warn: 0.75, Danger: 0.9, Target: 0.5, KeepRecent: 10, Wait: 10 * time.Second, RecallTokens: 8000}
-}
-
-// capped is a window's tokens under MaxTokens. Zero is unknown.
-func (p *Policy) capped(window int) int {
-	return min(cmp.Or(window, p.MaxTokens), cmp.Or(p.MaxTokens, window))
 }
 
 // Selector chooses how many of d.Messages to drop. A choice between a
@@ -75,6 +70,9 @@ const (
 	ModeOff
 	// ModeForce compacts all but the recent messages now.
 	ModeForce
+	// ModeInForce shows the history as the last turn did, for a request that is no turn, such
+	// as a count of tokens. It compacts, recalls and learns nothing.
+	ModeInForce
 )
 
 // Request is one chat request on its way to a model.
@@ -85,7 +83,9 @@ type Request struct {
 	Conversation string
 	// Window is what the caller knows of the model's. What the provider has shown comes first.
 	Window tokens.Window
-	Mode   Mode
+	// Ceiling caps the usable window, unless zero, for a client that would compact by itself past that.
+	Ceiling int
+	Mode    Mode
 	// Summarizer may be called after the request has ended. Without one, summaries are extractive.
 	Summarizer Summarizer
 	// Continuer is set beside Summarizer if that is the chat's own model. It may be called as late.
@@ -98,7 +98,9 @@ type Request struct {
 }
 
 // automatic reports whether the request may be compacted without being asked.
-func (r *Request) automatic() bool { return r.Policy.Auto && r.Mode != ModeOff }
+func (r *Request) automatic() bool {
+	return r.Policy.Auto && r.Mode != ModeOff && r.Mode != ModeInForce
+}
 
 // drafts reports whether a summary needs more than the excerpts that can be made at once.
 func (r *Request) drafts() bool {

@@ -126,7 +126,9 @@ func (a *author) requireKept(f forwarded) {
 			require.Contains(a.t, m, "left out")
 		default:
 			require.Equal(a.t, "user", roleOf(m))
-			require.Equal(a.t, strings.TrimSpace(f.recalled+"\n\n"+textOf(sent[i])), textOf(m))
+			recalled, said, _ := strings.Cut(textOf(m), "</abridge-recall>")
+			require.True(a.t, strings.HasPrefix(recalled, "<abridge-recall>"))
+			require.Equal(a.t, textOf(sent[i]), strings.TrimSpace(said))
 		}
 	}
 	for _, m := range slices.Backward(before) {
@@ -139,15 +141,6 @@ func (a *author) requireKept(f forwarded) {
 		require.Equal(a.t, roleOf(a.system[0]), roleOf(f.messages[0]))
 		require.True(a.t, strings.HasPrefix(textOf(f.messages[0]), textOf(a.system[0])), "the system prompt has changed")
 	}
-}
-
-// stable is the part of a request that the next one must repeat: all before its recall.
-func (a *author) stable(f forwarded) []string {
-	messages := f.messages[:len(f.messages)-len(a.trailing)]
-	if at := slices.IndexFunc(messages, func(m string) bool { return strings.Contains(m, "abridge-recall") }); at >= 0 {
-		return messages[:at]
-	}
-	return messages
 }
 
 func TestAnyHistoryIsForwardedValidAndFits(t *testing.T) {
@@ -190,8 +183,7 @@ func TestAnyHistoryIsForwardedValidAndFits(t *testing.T) {
 				require.False(t, compacted, "the checkpoint was lost")
 				require.True(t, a.body() == f.body || f.Lowered && f.weight() > a.room*9/10, "the request was changed")
 			case "reused":
-				// A loop's recall gives way where nothing else can, so the prefix ends at either recall.
-				length := min(len(a.stable(previous)), len(a.stable(f)))
+				length := len(previous.messages) - len(a.trailing)
 				require.Equal(t, previous.messages[:length], f.messages[:length], "the prefix has changed")
 			}
 			previous, compacted = f, f.Compaction != "none"

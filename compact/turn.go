@@ -49,7 +49,7 @@ func (t *Turn) Gauge() Gauge { return t.meter.gauge() }
 // Shown returns the text that the model was given in place of the dropped messages.
 func (t *Turn) Shown() (summary, notes, recalled string) {
 	c := t.meter.checkpoint()
-	return c.SummaryText, c.Notes, t.meter.recalled.Text
+	return c.SummaryText, c.Notes, t.meter.recalled
 }
 
 // WouldTruncate reports whether the request, as small as it can be made, is
@@ -73,11 +73,26 @@ func (t *Turn) Denied() { t.meter.deny() }
 // Counted tells the turn the usage that the provider reported, and returns
 // whether that shows that it truncated the request.
 func (t *Turn) Counted(ctx context.Context, usage tokens.Usage) (truncated bool) {
-	return t.meter.count(ctx, usage.Prompt)
+	return t.meter.count(ctx, usage)
 }
 
 // Refused tells the turn that the provider found the request too long.
 func (t *Turn) Refused(ctx context.Context, r Refusal) { t.meter.refuse(ctx, r, t.mayRetry()) }
+
+// ThinkingRefused tells the turn that the provider found signed thinking stale. That is
+// removed for good, and the result reports whether the request is worth sending again.
+func (t *Turn) ThinkingRefused(ctx context.Context) bool {
+	return t.decision != nil && t.decision.request.Mode != ModeOff && t.decision.dropStaleThinking(ctx)
+}
+
+// Throttled tells the turn that the provider refused the request as over the account's limits. It reports
+// whether the request was past Policy.MaxTokens, which is then kept to at any price, so that Retry may help.
+func (t *Turn) Throttled() bool {
+	if t.meter.overruns {
+		t.meter.window.evidence.Throttle()
+	}
+	return t.meter.overruns
+}
 
 // Retry makes the request fit what the turn has learned, and reports whether it
 // is worth sending again. After Release it is not.

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"abridge/compact"
+	"abridge/compact/wire"
 )
 
 // chatBody is a chat request's body, which counts against limits.max_in_flight.
@@ -47,7 +48,7 @@ func (x *exchange) readChat(scope compact.Scope) (*compact.History, *chatBody, e
 		body.release()
 		return nil, nil, err
 	}
-	history, err := x.server.engine.Parse(body.bytes, scope, x.settings.Limits.MaxMessages)
+	history, err := x.server.engine.Parse(wire.Chat, body.bytes, scope, x.settings.Limits.MaxMessages)
 	if err == nil {
 		return history, body, nil
 	}

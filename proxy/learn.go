@@ -22,6 +22,10 @@ func (c *chat) learn(r *reply) (again bool) {
 	switch status := r.StatusCode; {
 	case r.failed && c.learnRefusal(status, r.document()):
 		return c.retry()
+	case r.failed && provider.IsStaleThinking(r.document()):
+		return c.turn.ThinkingRefused(c.exchange.ctx)
+	case status == http.StatusTooManyRequests || status == http.StatusRequestEntityTooLarge:
+		return c.turn.Throttled() && c.retry()
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		c.turn.Denied()
 	case status == http.StatusBadRequest || status == http.StatusUnprocessableEntity:

@@ -36,7 +36,7 @@ func (x *exchange) scan() (*chat, error) {
 	c.report = events.Chat{Conversation: c.request.Conversation, Scope: scope.String(), Streamed: history.Field(provider.Stream).Bool()}
 
 	c.chooseRoute()
-	c.report.Model = history.Model()
+	c.report.Model, c.request.BindsThinking = history.Model(), provider.BindsThinking(history.Model())
 	c.request.Window = x.settings.window(x.ctx, c.route, history.Model(), history.Weight())
 	if x.settings.Summary.Mode != "extractive" {
 		c.request.Summarizer = c.newSummarizer(scope)

@@ -65,6 +65,8 @@ func (chat) Read(raw string, m *Message) error {
 			ids += more
 		case "reasoning_content", "reasoning":
 			m.Parts = append(m.Parts, Part{Kind: Reasoning, Text: value.Str})
+		case "thinking_blocks", "reasoning_details": // LiteLLM's and OpenRouter's
+			readChatThinking(m, value)
 		}
 		return err
 	})
@@ -73,6 +75,15 @@ func (chat) Read(raw string, m *Message) error {
 		markAsResult(m.Parts, answers)
 	}
 	return err
+}
+
+// readChatThinking takes Claude's blocks from a list. Other models' must return with their calls, whatever came before.
+func readChatThinking(m *Message, blocks Value) {
+	for block := range jsonscan.Elements(blocks) {
+		if format := block.Get("format"); !format.Exists() && !block.Get("id").Exists() || strings.HasPrefix(format.Str, "anthropic") {
+			m.Parts = append(m.Parts, thinkingPart(block))
+		}
+	}
 }
 
 func markAsResult(parts []Part, callID string) {
@@ -106,7 +117,9 @@ func readChatContent(m *Message, content Value) error {
 		case err != nil:
 			return err
 		case strings.Contains(form, "thinking") || form == "reasoning":
-			m.Parts = append(m.Parts, Part{Kind: Reasoning, Text: part.Get("thinking").String()})
+			thinking := thinkingPart(part)
+			thinking.InContent = true
+			m.Parts = append(m.Parts, thinking)
 		case words.Str != "" || form == "text" || form == "":
 			m.Parts = append(m.Parts, Part{Kind: Text, Text: words.Str, Value: spanOf(words)})
 		default:

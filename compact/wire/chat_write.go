@@ -15,8 +15,15 @@ func (chat) TextPart(words string) string { return chatTextPart(jsonscan.Quote(w
 
 func chatTextPart(quoted string) string { return `{"type":"text","text":` + quoted + `}` }
 
-func (chat) AppendUser(out Body, words string) Body {
+func (chat) AppendUser(out Body, words, marker string) Body {
+	if marker != "" {
+		return append(out, `{"role":"user","content":[`, marked(chatTextPart(`"`+words+`"`), marker), `]}`)
+	}
 	return append(out, `{"role":"user","content":"`, words, `"}`)
+}
+
+func (chat) AppendAssistant(out Body, words string) Body {
+	return append(out, `{"role":"assistant","content":"`, words, `"}`)
 }
 
 func (chat) AppendWithText(out Body, raw, paragraph string) Body {
@@ -24,12 +31,13 @@ func (chat) AppendWithText(out Body, raw, paragraph string) Body {
 }
 
 // AppendSystem joins several system messages into one, since of several some
-// providers read only the first and others only the last.
+// providers read only the first and others only the last. What the client has
+// marked for caching keeps its bytes, so that its entry outlasts a compaction.
 func (c chat) AppendSystem(out Body, raws []string, paragraph string) Body {
 	switch {
 	case len(raws) == 0:
 		return append(out, `{"role":"system","content":"`, paragraph, `"}`)
-	case slices.ContainsFunc(raws[1:], func(raw string) bool { return strings.Contains(raw, `"cache_control"`) }):
+	case slices.ContainsFunc(raws, func(raw string) bool { return MarkerIn(raw) != "" }):
 		return append(out, joinChatParts(raws, paragraph))
 	}
 	var rest []string

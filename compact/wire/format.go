@@ -23,8 +23,10 @@ type Format interface {
 	AppendWithText(out Body, raw, paragraph string) Body
 	// AppendSystem appends one system message: those given, which may be none, and then a paragraph.
 	AppendSystem(out Body, raws []string, paragraph string) Body
-	// AppendUser appends a new message from the user.
-	AppendUser(out Body, text string) Body
+	// AppendUser appends a new message from the user, with a marker as MarkerIn gives it.
+	AppendUser(out Body, text, marker string) Body
+	// AppendAssistant appends a new message from the assistant.
+	AppendAssistant(out Body, text string) Body
 	// TextPart is the JSON of a part that stands in for Media. Its text is not escaped.
 	TextPart(text string) string
 }

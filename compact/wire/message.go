@@ -61,6 +61,10 @@ type Part struct {
 	CallID string
 	// Value is what a shorter form of the part replaces in the message's JSON. It is empty if there can be none.
 	Value Span
+	// Signed is the weight of Reasoning that is valid only after the very history that
+	// it was made from, and otherwise zero. Value is then an element of a list: of the content, if InContent.
+	Signed    int
+	InContent bool
 }
 
 // Arguments yields the texts among a Call's top-level arguments.
@@ -115,10 +119,18 @@ func (m *Message) UnsureWeight() (weight int) {
 	for i := range m.Parts {
 		switch p := &m.Parts[i]; p.Kind {
 		case Reasoning:
-			weight += tokens.Estimate(p.Text)
+			weight += max(tokens.Estimate(p.Text), p.Signed)
 		case Media:
 			weight += mediaWeight
 		}
+	}
+	return weight
+}
+
+// SignedWeight is the part of UnsureWeight that is signed thinking.
+func (m *Message) SignedWeight() (weight int) {
+	for i := range m.Parts {
+		weight += m.Parts[i].Signed
 	}
 	return weight
 }

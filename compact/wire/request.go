@@ -30,6 +30,15 @@ func (r *Request) Field(name string) Value {
 	return Value{}
 }
 
+// Clone returns a Request that shares no memory with r.
+func (r *Request) Clone() Request {
+	c := Request{r.Format, strings.Clone(r.Body), slices.Clone(r.Fields)}
+	for i, f := range c.Fields {
+		c.Fields[i].Name, c.Fields[i].Value = strings.Clone(f.Name), c.Body[f.Span.End-len(f.Value):f.Span.End]
+	}
+	return c
+}
+
 // Edit sets a top-level field to a JSON value, or removes it if that is empty.
 type Edit struct{ Name, Value string }
 

@@ -22,7 +22,7 @@ const (
 func Shorten(f Format, raw string, weight int) (shortened string, left int) {
 	var parts []weighed
 	for _, p := range Decode(f, raw).Parts {
-		if p.Value != (Span{}) {
+		if p.Value != (Span{}) && p.Kind != Reasoning {
 			own := tokens.Estimate(p.Text)
 			parts = append(parts, weighed{p, own, own})
 		}
@@ -56,7 +56,7 @@ func shortenParts(f Format, raw string, parts []weighed, weight int) string {
 	for _, p := range parts {
 		if p.asRead > level || p.Kind == Media {
 			out.WriteString(raw[written:p.Value.Start])
-			out.WriteString(shortenPart(f, p.Part, level*p.decoded/max(p.asRead, 1)))
+			out.WriteString(shortenPart(f, p.Part, raw[p.Value.Start:p.Value.End], level*p.decoded/max(p.asRead, 1)))
 			written = p.Value.End
 		}
 	}
@@ -76,10 +76,10 @@ func levelFor(weights []int, total int) int {
 }
 
 // shortenPart returns the JSON to put in place of p's value.
-func shortenPart(f Format, p Part, weight int) string {
+func shortenPart(f Format, p Part, value string, weight int) string {
 	switch {
 	case p.Kind == Media:
-		return f.TextPart("[... " + p.Text + " left out to fit ...]")
+		return marked(f.TextPart("[... "+p.Text+" left out to fit ...]"), markerOn(jsonscan.Parse(value)))
 	case p.Encoding == JSONObject:
 		return shortenArguments(f, p.Text, weight)
 	case p.Encoding == JSONInString:

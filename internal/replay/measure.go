@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"abridge/compact"
+	"abridge/compact/wire"
 	"abridge/tokens"
 )
 
@@ -177,7 +178,7 @@ func (m *meter) sharedPrefix(body string) int {
 		}
 		same = append(same, now[i].Raw)
 	}
-	prefix, err := m.engine.Parse([]byte(m.opening+strings.Join(same, ",")+"]}"), compact.Scope{}, len(same))
+	prefix, err := m.engine.Parse(wire.Chat, []byte(m.opening+strings.Join(same, ",")+"]}"), compact.Scope{}, len(same))
 	if err != nil {
 		return 0 // it cannot be: these messages have been parsed before
 	}

@@ -49,7 +49,7 @@ func (p *player) play(ctx context.Context, visit func(*compact.Turn) bool) error
 		if body = append(body, m.raw...); !p.asksAt(i) {
 			continue
 		}
-		history, err := p.engine.Parse(append(body, "]}"...), compact.Scope{}, i+1)
+		history, err := p.engine.Parse(wire.Chat, append(body, "]}"...), compact.Scope{}, i+1)
 		if err != nil {
 			return fmt.Errorf("line %d: the request that ends with message %d: %w", p.line, i+1, err)
 		}

@@ -94,6 +94,20 @@ type complaint struct {
 	relaysAccountStatus bool
 }
 
+// complaintIn reads the errors in a body or an event. If that is known to have failed, any JSON in it is one.
+func complaintIn(body []byte, failed bool) (c complaint) {
+	for _, text := range documents(body) {
+		switch {
+		case len(c.messages) >= maxMessages:
+		case !isDocument(text):
+			c.readText(text, 0)
+		case failed || isErrorDocument(text):
+			c.readValue(gjson.Parse(text), 0)
+		}
+	}
+	return c
+}
+
 func (c *complaint) readValue(value gjson.Result, depth int) {
 	if depth > maxErrorDepth {
 		return

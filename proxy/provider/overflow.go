@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-
-	"github.com/tidwall/gjson"
 )
 
 // Overflow is a provider's refusal of a request for its length.
@@ -26,16 +24,7 @@ var accountStatuses = []int{http.StatusUnauthorized, http.StatusPaymentRequired,
 // extra are the user's patterns, with the optional groups "limit" and "used".
 // They come first, and hold at any status.
 func ReadOverflow(status int, body []byte, size int, extra []*regexp.Regexp) (Overflow, bool) {
-	var c complaint
-	for _, text := range documents(body) {
-		switch {
-		case len(c.messages) >= maxMessages:
-		case !isDocument(text):
-			c.readText(text, 0)
-		case status >= http.StatusBadRequest || isErrorDocument(text):
-			c.readValue(gjson.Parse(text), 0)
-		}
-	}
+	c := complaintIn(body, status >= http.StatusBadRequest)
 	if len(c.messages) == 0 {
 		return Overflow{}, false
 	}

@@ -2,6 +2,7 @@
 package checkpoint
 
 import (
+	"fmt"
 	"sync"
 
 	"abridge/compact/internal/history"
@@ -35,6 +36,8 @@ type Checkpoint struct {
 
 	preparing sync.Once
 	prepared  prepared
+	naming    sync.Once
+	id        uint64
 }
 
 // Trim shortens one kept message to at most Weight.
@@ -45,6 +48,15 @@ type Trim struct {
 
 // None is the checkpoint of a history that goes as it is.
 var None = &Checkpoint{}
+
+// ID tells c from the checkpoints that show a history otherwise. How it is computed is part of the stored format.
+func (c *Checkpoint) ID() uint64 {
+	c.naming.Do(func() {
+		sum := history.Fingerprint{}.Extend(fmt.Sprint(c.Span, c.Cut, c.Trims), c.SummaryText, c.Notes, c.System)
+		c.id = sum.Short()
+	})
+	return c.id
+}
 
 // AppliesTo reports whether c, which matches the start of h, leaves h an exchange to answer.
 func (c *Checkpoint) AppliesTo(h *history.History) bool {

@@ -67,14 +67,15 @@ func TestASummaryOfOthersTextStaysOutOfTheSystemMessage(t *testing.T) {
 		"always the system's":              {7, 7, checkpoint.RoleSystem, true},
 		"always the user's":                {4, 4, checkpoint.RoleUser, false},
 	} {
+		recalled := []history.Change{{Message: 7, Text: "R"}}
 		c := &checkpoint.Checkpoint{Cut: test.cut, Summary: summary.Summary{Span: test.summarized}, SummaryText: `"S"`, Notes: "N\n", System: "L\t"}
-		want := &history.View{Cut: test.cut, System: `L\t`, Notes: `\"S\"\n\nN\n`, Recalled: "R"}
+		want := &history.View{Cut: test.cut, System: `L\t`, Notes: `\"S\"\n\nN\n`, Recalled: recalled}
 		if test.inSystem {
 			want.System, want.Notes = `\"S\"\n\nL\t`, `N\n`
 		}
-		assert.Equal(t, want, c.View(h, test.role, "R"), name)
+		assert.Equal(t, want, c.View(h, test.role, recalled), name)
 	}
-	assert.Nil(t, checkpoint.None.View(h, checkpoint.RoleAuto, ""))
+	assert.Nil(t, checkpoint.None.View(h, checkpoint.RoleAuto, nil))
 }
 
 func TestTheSizeUnderACheckpointIsThatOfWhatItShows(t *testing.T) {
@@ -87,7 +88,7 @@ func TestTheSizeUnderACheckpointIsThatOfWhatItShows(t *testing.T) {
 				c.Trims = append(c.Trims, checkpoint.Trim{Message: i, Weight: 500})
 			}
 		}
-		shown := chattest.ParseBody(t, "key", h.Render(c.View(h, checkpoint.RoleAuto, ""), nil).String())
+		shown := chattest.ParseBody(t, "key", h.Render(c.View(h, checkpoint.RoleAuto, nil), nil).String())
 		assert.InDelta(t, c.Size(h).Weight-60, shown.Weight(), 60, form.Name)
 	}
 }
@@ -96,7 +97,7 @@ func TestATrimmedMessageFollowsTheClientsCacheMarker(t *testing.T) {
 	c := &checkpoint.Checkpoint{Trims: []checkpoint.Trim{{Message: 2, Weight: 200}}}
 	trimmed := func(result string) string {
 		h := chattest.New(chattest.User("Read it."), chattest.Calls("a"), result).Parse(t)
-		return c.View(h, checkpoint.RoleAuto, "").Replaced[0].Raw
+		return c.View(h, checkpoint.RoleAuto, nil).Replaced[0].Text
 	}
 	result := chattest.Result("a", chattest.Lines(100))
 	marked := trimmed(chattest.Marked(result))

@@ -39,8 +39,8 @@ type trimmedForm struct {
 
 var sourceSeed = maphash.MakeSeed()
 
-// View shows h under c, with text that was recalled and escaped. It is nil for None.
-func (c *Checkpoint) View(h *history.History, role SummaryRole, recalled string) *history.View {
+// View shows h under c, with the texts that were recalled for its messages. It is nil for None.
+func (c *Checkpoint) View(h *history.History, role SummaryRole, recalled []history.Change) *history.View {
 	if c == None {
 		return nil
 	}
@@ -66,7 +66,7 @@ func (c *Checkpoint) View(h *history.History, role SummaryRole, recalled string)
 			form = &trimmedForm{source, shortened}
 			p.trimmed[i].Store(form)
 		}
-		v.Replaced = append(v.Replaced, history.Replacement{Message: trim.Message, Raw: form.raw})
+		v.Replaced = append(v.Replaced, history.Change{Message: trim.Message, Text: form.raw})
 	}
 	return v
 }

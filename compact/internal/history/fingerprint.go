@@ -28,6 +28,9 @@ func (f Fingerprint) Extend(parts ...string) (next Fingerprint) {
 	return next
 }
 
+// Short is enough of f to notice a change, and no secret.
+func (f Fingerprint) Short() uint64 { return binary.BigEndian.Uint64(f[:]) }
+
 // Scope is a caller's identity. Nothing made in one scope is used in another.
 type Scope Fingerprint
 

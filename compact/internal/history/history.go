@@ -23,6 +23,7 @@ type History struct {
 	messages []entry
 	base     int // where the first message starts; entries' spans count from there
 	fixed    int
+	voided   int // the signed thinking of the messages before this one is left out
 
 	contents map[int]Content // the messages decoded so far
 
@@ -35,6 +36,7 @@ type History struct {
 type entry struct {
 	start, end     uint32
 	weight, unsure uint32 // of all the messages up to and including this one
+	signed         uint32 // the part of unsure that is signed thinking
 	user           uint32 // how many messages there are up to and including the last user's
 	print          Fingerprint
 	role           wire.Role
@@ -102,8 +104,22 @@ func (h *History) Fixed() int { return h.fixed }
 // Size is that of the messages in [from, to).
 func (h *History) Size(from, to int) tokens.Size {
 	before, after := h.through(from), h.through(to)
-	return tokens.Size{Weight: int(after.weight - before.weight), Unsure: int(after.unsure - before.unsure)}
+	void := h.signedIn(from, min(to, h.voided))
+	return tokens.Size{Weight: int(after.weight-before.weight) - void, Unsure: int(after.unsure-before.unsure) - void}
 }
+
+func (h *History) signedIn(from, to int) int {
+	if to <= from {
+		return 0
+	}
+	return int(h.through(to).signed - h.through(from).signed)
+}
+
+// HasSignedThinking reports whether any message from this one on has thinking that is bound to what came before it.
+func (h *History) HasSignedThinking(from int) bool { return h.signedIn(from, h.Len()) > 0 }
+
+// VoidThinking leaves the signed thinking of the first n messages, and of no others, out of sizes and of what is rendered.
+func (h *History) VoidThinking(n int) { h.voided = min(n, h.Len()) }
 
 // Raw returns the JSON of the messages in [from, to), with the commas between
 // them. It shares memory with the body.
@@ -137,9 +153,9 @@ func (h *History) Message(i int) wire.Message { return wire.Decode(h.Format(), h
 // Bytes is the length of the body.
 func (h *History) Bytes() int { return len(h.request.Body) }
 
-// Detached returns a History whose numbered messages outlive the body. It cannot be rendered.
+// Detached returns a History that outlives the body.
 func (h *History) Detached() *History {
 	c := *h
-	c.request, c.contents = wire.Request{Format: h.Format(), Body: strings.Clone(h.request.Body)}, nil
+	c.request, c.contents = h.request.Clone(), nil
 	return &c
 }

@@ -179,6 +179,7 @@ func (r *reading) addMessage(raw string, start int) error {
 	// A few bytes of media weigh much, so the sums could wrap.
 	e.weight = uint32(min(int(e.weight)+size.Weight, math.MaxInt32))
 	e.unsure = uint32(min(int(e.unsure)+size.Unsure, math.MaxInt32))
+	e.signed = uint32(min(int(e.signed)+m.SignedWeight(), math.MaxInt32))
 	e.print = h.Prefix(h.Len()).Extend(m.RoleName, c.Text, c.Calls, m.Links)
 	if e.role == wire.User {
 		e.user = uint32(h.Len() + 1)

@@ -14,7 +14,9 @@ func TestAViewPutsEachTextInItsPlace(t *testing.T) {
 	system, user := chattest.System, chattest.User
 	call, result, reply := chattest.Calls("a"), chattest.Result("a", "jam"), chattest.Assistant("Done.")
 	chat := []string{system("Be brief."), user("One."), call, result, call, result, reply, user("Two."), call, result}
-	at := func(cut int) history.View { return history.View{Cut: cut, System: "S", Notes: "N", Recalled: "R"} }
+	at := func(cut int) history.View {
+		return history.View{Cut: cut, System: "S", Notes: "N", Recalled: []history.Change{{Message: 6, Text: "R"}}}
+	}
 	for name, test := range map[string]struct {
 		sent []string
 		view history.View
@@ -26,11 +28,11 @@ func TestAViewPutsEachTextInItsPlace(t *testing.T) {
 		"nothing to add":            {chat[1:8], history.View{Cut: 6}, []string{user("Two.")}},
 		"a loop that no user began": {chat[2:6], history.View{Cut: 2, Notes: "N"}, []string{user("N\n\nContinue."), call, result}},
 		"replacements alone": {
-			chat[:6], history.View{Replaced: []history.Replacement{{Message: 0, Raw: "0"}, {Message: 2, Raw: "2"}, {Message: 4, Raw: "4"}}},
+			chat[:6], history.View{Replaced: []history.Change{{Message: 0, Text: "0"}, {Message: 2, Text: "2"}, {Message: 4, Text: "4"}}},
 			[]string{chat[0], "0", call, "2", call, "4"},
 		},
 		"a replaced opener": {
-			chat[1:6], history.View{Cut: 3, Notes: "N", Replaced: []history.Replacement{{Message: 0, Raw: user("1.")}, {Message: 4, Raw: "4"}}},
+			chat[1:6], history.View{Cut: 3, Notes: "N", Replaced: []history.Change{{Message: 0, Text: user("1.")}, {Message: 4, Text: "4"}}},
 			[]string{user("N\n\n1."), call, "4"},
 		},
 	} {

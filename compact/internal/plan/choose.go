@@ -34,8 +34,8 @@ func (p Planner) ChooseCut(trigger Trigger, best summary.Summary) (Cut, bool) {
 			return Cut{}, false
 		}
 	} else {
-		wanted = p.cutNear(p.Target)
-		if load := p.Load(); load-p.loadAfter(wanted) < tuning.MinGain {
+		wanted = p.cutNear(p.aim())
+		if load := p.loadUnder(p.Active); load-p.loadAfter(wanted) < tuning.MinGain {
 			return Cut{At: wanted}, load > tuning.Brim || p.Share(p.weightFrom(wanted)) > p.Danger-tuning.MinGain
 		}
 	}

@@ -74,17 +74,22 @@ func (p Planner) cutOnRequest() int {
 	return p.cutNear(p.Target)
 }
 
-// cutFor returns the cut to make with a summary, given the one that is wanted,
-// and whether the summary reaches far enough to do without excerpts.
-func (p Planner) cutFor(s summary.Summary, wanted int, trigger Trigger) (cut int, covered bool) {
-	possible := s.Span > p.Active.Cut && s.Span <= p.deepestCut() && p.History.CanCut(s.Span)
+// cutFor returns the cut to make with a summary, given the one that is wanted, and whether the
+// summary will do. At Danger one that falls a little short does: the rest is kept, or else excerpted.
+func (p Planner) cutFor(s summary.Summary, wanted int, trigger Trigger) (cut int, willDo bool) {
+	h := p.History
+	end := h.CutAtOrBefore(s.Span)
+	possible := end > p.Active.Cut && end <= p.deepestCut()
 	switch {
-	case s.Selected && possible && (s.Span >= wanted || p.loadAfter(s.Span) <= p.Danger):
-		return s.Span, true
+	case s.Selected && possible && end == s.Span && (end >= wanted || p.loadAfter(end) <= p.Danger):
+		return end, true
 	case s.Span >= wanted:
 		return wanted, true
-	case possible && trigger == AtDanger && p.loadAfter(s.Span) <= p.Warn:
-		return s.Span, true
+	case trigger != AtDanger:
+		return wanted, false
+	case possible && p.loadAfter(end) <= p.Warn:
+		return end, true
 	}
-	return wanted, false
+	lastStep := max(h.CutAtOrBefore(wanted-1), s.Span)
+	return wanted, s.Span > p.Active.Summary.Span && p.Share(p.Weigh(s.Span, lastStep)) <= tuning.Unsummarized
 }

@@ -12,8 +12,10 @@ type Planner struct {
 	Budget
 	History *history.History
 	Active  *checkpoint.Checkpoint // checkpoint.None if there is none
-	// Recalled is the weight of the passages that the request quotes.
+	// Recalled is the weight of the passages that the request quotes. They all go at a cut.
 	Recalled int
+	// Unsettled is set if the history does not go on from one that was seen, so that its last messages may be ones that move.
+	Unsettled bool
 	// Outgrown is the span of a longer checkpoint that was given up, or zero.
 	Outgrown int
 }

@@ -43,7 +43,7 @@ func requireSound(t *rapid.T, p plan.Planner, chosen plan.Plan) *checkpoint.Chec
 		require.True(t, i < next.Span && slices.Contains(slices.Collect(h.Kept(next.Cut)), i), "message %d", i)
 		require.True(t, h.Role(i) != wire.User || h.DeclaresOutput(i), "a person's words are trimmed")
 	}
-	shown := chattest.ParseBody(t, "key", h.Render(next.View(h, checkpoint.RoleAuto, ""), nil).String())
+	shown := chattest.ParseBody(t, "key", h.Render(next.View(h, checkpoint.RoleAuto, nil), nil).String())
 	require.LessOrEqual(t, shown.Weight(), next.Size(h).Weight, "the request is heavier than planned")
 	return next
 }

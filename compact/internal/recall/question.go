@@ -12,7 +12,7 @@ import (
 // user messages just before it if that asks something and message i does not.
 func Question(h *history.History, i int) (question string) {
 	for n := i; n > i-4 && n >= 0 && h.Role(n) == wire.User; n-- {
-		if spoken := h.Spoken(n); question == "" || asks(spoken) && !asks(question) {
+		if spoken := h.Spoken(n); question == "" || Asks(spoken) && !Asks(question) {
 			question = spoken
 		}
 	}
@@ -29,8 +29,8 @@ var (
 	}
 )
 
-// asks reports whether a message reads as a question, or as a request for what was said.
-func asks(message string) bool {
+// Asks reports whether a message reads as a question, or as a request for what was said.
+func Asks(message string) bool {
 	message = strings.ToLower(strings.TrimSpace(message))
 	first, _, _ := strings.Cut(message, " ")
 	return slices.Contains(askingOpenings, first) || slices.ContainsFunc(askingPhrases, func(phrase string) bool { return strings.Contains(message, phrase) })

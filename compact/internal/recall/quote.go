@@ -1,6 +1,7 @@
 package recall
 
 import (
+	"slices"
 	"strings"
 
 	"abridge/compact/internal/jsonscan"
@@ -20,39 +21,49 @@ var (
 	speakerMarks     = [...]quotation{wire.Tool: quoted("\nTool: "), wire.User: quoted("\nUser: "), wire.Assistant: quoted("\nAssistant: ")}
 )
 
-// quote writes passages with their speakers, and marks the gaps within a message.
-func (x *Index) quote(chosen []int32) Selection {
-	if len(chosen) == 0 {
-		return Selection{}
-	}
-	pieces, weight := append(make([]*quotation, 0, 2*len(chosen)+2), &opening), Framing
-	for n, i := range chosen {
-		p := x.passages[i]
-		switch weight += int(p.weight); {
-		case n == 0 || x.passages[chosen[n-1]].message != p.message:
-			pieces = append(pieces, &speakerMarks[p.role])
-		case chosen[n-1] != i-1:
-			pieces = append(pieces, &gapMark)
-		default:
-			pieces, weight = append(pieces, &x.texts[i-1].space), weight-1
-		}
-		pieces = append(pieces, &x.texts[i].words)
-	}
-	all := concatenated(append(pieces, &closing))
-	return Selection{all.text, all.escaped, weight}
+// Has reports whether passages, which may come from a store, are in order and all in x.
+func (x *Index) Has(passages []int32) bool {
+	return len(passages) > 0 && slices.IsSorted(passages) && passages[0] >= 0 && int(passages[len(passages)-1]) < len(x.passages)
 }
 
-func concatenated(pieces []*quotation) quotation {
-	size := 0
-	for _, piece := range pieces {
-		size += len(piece.escaped)
+// Weigh is the weight of the passages' quotation.
+func (x *Index) Weigh(passages []int32) int {
+	if len(passages) == 0 {
+		return 0
 	}
-	var plain, escaped strings.Builder
-	plain.Grow(size)
-	escaped.Grow(size)
-	for _, piece := range pieces {
-		plain.WriteString(piece.text)
-		escaped.WriteString(piece.escaped)
+	weight := Framing
+	for n, i := range passages {
+		weight += int(x.passages[i].weight)
+		if n > 0 && passages[n-1] == i-1 && x.passages[i-1].message == x.passages[i].message {
+			weight-- // it needs no mark of a gap
+		}
 	}
-	return quotation{plain.String(), escaped.String()}
+	return weight
+}
+
+// Quote writes passages with their speakers, and marks the gaps within a message.
+func (x *Index) Quote(passages []int32) string {
+	return x.write(passages, func(q *quotation) string { return q.text })
+}
+
+// Escaped is Quote as the inside of a JSON string.
+func (x *Index) Escaped(passages []int32) string {
+	return x.write(passages, func(q *quotation) string { return q.escaped })
+}
+
+func (x *Index) write(passages []int32, form func(*quotation) string) string {
+	pieces := append(make([]string, 0, 2*len(passages)+2), form(&opening))
+	for n, i := range passages {
+		var before *quotation
+		switch p := x.passages[i]; {
+		case n == 0 || x.passages[passages[n-1]].message != p.message:
+			before = &speakerMarks[p.role]
+		case passages[n-1] != i-1:
+			before = &gapMark
+		default:
+			before = &x.texts[i-1].space
+		}
+		pieces = append(pieces, form(before), form(&x.texts[i].words))
+	}
+	return strings.Join(append(pieces, form(&closing)), "")
 }

@@ -2,6 +2,8 @@
 package recall
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 
 	"abridge/compact/internal/text"
@@ -24,29 +26,34 @@ const (
 	minQuestion = 160
 )
 
-// Selection is what comes back for one user message, as text and escaped for JSON. The zero value is nothing.
-type Selection struct {
-	Text, Escaped string
-	Weight        int
+// Found is what comes back for one user message. The zero value is nothing.
+type Found struct {
+	// Passages are numbers in the index, in order.
+	Passages []int32
+	// Weight is that of their quotation.
+	Weight int
+
+	index  *Index
+	scores []float32
 }
 
-// Recall quotes the passages that best match a message, within weight. Message
-// shown is left out, as the model still sees it.
-func (x *Index) Recall(message string, weight, shown int) Selection {
+// Search finds the passages that best match a message, within weight. Message asker is
+// left out. The shown passages take their share of weight too, but are not found again.
+func (x *Index) Search(message string, weight, asker int, shown iter.Seq[int32]) Found {
 	brevity := min(1, shortMessage/float64(tokens.Estimate(message)))
 	if len(message) > 2*maxQuestion {
 		message = message[:text.RuneStart(message, maxQuestion)] + "\n" + message[text.RuneEnd(message, len(message)-maxQuestion):]
 	}
-	question := asks(message)
+	question := Asks(message)
 	if !question && brevity < tuning.MinStatement {
-		return Selection{}
+		return Found{}
 	}
 	var terms []string
 	eachWord(message, func(word string, _ bool) { terms = append(terms, termsOf(word)...) })
 	slices.Sort(terms)
 	found, whole := x.matches(slices.Compact(terms))
 	if len(found) == 0 {
-		return Selection{}
+		return Found{}
 	}
 
 	scores := make([]float32, len(x.passages))
@@ -59,8 +66,33 @@ func (x *Index) Recall(message string, weight, shown int) Selection {
 	case share >= tuning.MinStatement:
 		room *= share * tuning.StatementRecall
 	default:
-		return Selection{}
+		return Found{}
 	}
 	x.score(found, scores)
-	return x.quote(x.choose(scores, int(room), shown))
+	chosen := x.choose(scores, int(room), asker)
+	for passage := range shown {
+		scores[passage] = 0
+	}
+	return x.found(slices.DeleteFunc(chosen, func(passage int32) bool { return scores[passage] == 0 }), scores)
+}
+
+func (x *Index) found(passages []int32, scores []float32) Found {
+	return Found{passages, x.Weigh(passages), x, scores}
+}
+
+// Within returns the best of f that fits in weight.
+func (f Found) Within(weight int) Found {
+	if f.Weight <= max(weight, 0) {
+		return f
+	}
+	best := slices.SortedStableFunc(slices.Values(f.Passages), func(a, b int32) int { return cmp.Compare(f.scores[b], f.scores[a]) })
+	weight -= Framing
+	for n, passage := range best {
+		if weight -= int(f.index.passages[passage].weight); weight < 0 {
+			best = best[:n]
+			break
+		}
+	}
+	slices.Sort(best)
+	return f.index.found(best, f.scores)
 }

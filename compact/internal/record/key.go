@@ -28,7 +28,7 @@ const GroupSize = 4
 // Kind tells apart the records of one prefix.
 type Kind byte
 
-// The kinds that are stored.
+// The kinds that are stored, since version 1 of the format.
 const (
 	Checkpoint Kind = 'c'
 	Summary    Kind = 'd'
@@ -36,6 +36,12 @@ const (
 	Carryover  Kind = 'm'
 	Roster     Kind = 'r'
 	Window     Kind = 'w'
+)
+
+// The kinds that are stored since version 2.
+const (
+	Overlay  Kind = 'o'
+	Likeness Kind = 's'
 )
 
 // The kinds that stay in memory.

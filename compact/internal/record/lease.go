@@ -39,7 +39,7 @@ func (l Leases) Take(ctx context.Context, key Key) (release func(), ok bool) {
 	if l.Store == nil {
 		return func() {}, true
 	}
-	value := []byte{formatVersion}
+	value := []byte{Lease.version()}
 	if existing, _ := l.Store.Add(ctx, key, value, leaseTTL); existing != nil {
 		return nil, false
 	}

@@ -1,7 +1,9 @@
 package record
 
 import (
+	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -65,6 +67,27 @@ func (t *Table[V]) Fetch(ctx context.Context, h *history.History, least, most in
 	}
 	values, _ := t.store.Get(ctx, t.kind.Keys(h, least, most))
 	return t.AdoptLongest(h, least, values)
+}
+
+// All yields each value that memory or the store has for the prefixes from most down
+// to least messages long, with that prefix's length.
+func (t *Table[V]) All(ctx context.Context, h *history.History, least, most int) iter.Seq2[int, V] {
+	return func(yield func(int, V) bool) {
+		keys := t.kind.Keys(h, least, most)
+		var values [][]byte
+		if t.store != nil && len(keys) > 0 {
+			values, _ = t.store.Get(ctx, keys)
+		}
+		for i, key := range slices.Backward(keys) {
+			r := t.Cached(key)
+			if i < len(values) && values[i] != nil {
+				r = cmp.Or(t.Adopt(t.kind.Address(h, least+i), values[i]), r)
+			}
+			if r != nil && !yield(least+i, r.Value) {
+				return
+			}
+		}
+	}
 }
 
 // AdoptLongest opens the last of the store's values for the prefixes from least on.

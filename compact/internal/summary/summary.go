@@ -4,9 +4,6 @@ package summary
 import (
 	"context"
 	"errors"
-
-	"abridge/compact/internal/history"
-	"abridge/compact/wire"
 )
 
 // Summary sums up the first Span messages. It may reach past the cut of the
@@ -17,6 +14,10 @@ type Summary struct {
 	Text string `json:"text"`
 	// Selected is set when a hook chose Span, which is then the cut too.
 	Selected bool `json:"selected,omitempty"`
+	// SkipsSystem is set if no model that had a part in Text read a system message.
+	SkipsSystem bool `json:"skips_system,omitempty"`
+	// LikenessKey is where its Likeness is filed, so that the two are deleted together.
+	LikenessKey [24]byte `json:"likeness,omitzero"`
 }
 
 // Summarizer is a model that writes summaries.
@@ -26,24 +27,6 @@ type Summarizer interface {
 	Summarize(ctx context.Context, prompt string) (string, error)
 	// Window is the model's window in tokens, or zero to take the chat's.
 	Window(ctx context.Context) int
-}
-
-// Continuer is a chat's own model, which can write a summary from its prompt cache.
-type Continuer interface {
-	// Continue answers a sequel. After any error, the Summarizer is given a transcript instead.
-	Continue(ctx context.Context, s Sequel) (string, error)
-}
-
-// Sequel is a request that begins as the chat's last one did, and then asks for a summary.
-type Sequel struct {
-	// Request has the chat's top-level fields as the client sent them.
-	Request *history.History
-	// Body returns the sequel, with edits to those fields.
-	Body func(edits ...wire.Edit) wire.Body
-	// Tokens estimates its prompt, and Cached the part that the chat's last request began with.
-	Tokens, Cached int
-	// Answer is the most tokens that the summary is asked to have.
-	Answer int
 }
 
 // ErrCutShort means that a summary ran into the model's output limit.

@@ -21,7 +21,11 @@ type chunk struct {
 func (w *writer) transcript(from, to int) (chunks []chunk, first int) {
 	for first = to; first > from && w.folded+len(chunks) < maxChunks; {
 		var entries []string
+		end := first
 		for left := w.chunkWeight(); first > from; first-- {
+			if w.history.Role(first-1) == wire.System { // the recap has these word for word, and clients take them back
+				continue
+			}
 			entry := w.entry(first - 1)
 			if left -= tokens.Estimate(entry) + 1; left < 0 && len(entries) > 0 {
 				break
@@ -29,7 +33,7 @@ func (w *writer) transcript(from, to int) (chunks []chunk, first int) {
 			entries = append(entries, entry)
 		}
 		slices.Reverse(entries)
-		chunks = append(chunks, chunk{strings.Join(entries, "\n"), first + len(entries)})
+		chunks = append(chunks, chunk{strings.Join(entries, "\n"), end})
 	}
 	slices.Reverse(chunks)
 	return chunks, first

@@ -47,8 +47,11 @@ type Order struct {
 
 // Write extends base to cover the first span messages of h. After an error the summary is as far as it got.
 func Write(ctx context.Context, o Order, h *history.History, base Summary, span int) (Summary, error) {
-	w := writer{model: o.Model, history: h, prompt: o.Prompt, scale: o.Scale, window: o.Window, room: max(o.Weight, 4*minSummary)}
-	return w.write(ctx, base, span)
+	return newWriter(o, h).write(ctx, base, span)
+}
+
+func newWriter(o Order, h *history.History) *writer {
+	return &writer{model: o.Model, history: h, prompt: o.Prompt, scale: o.Scale, window: o.Window, room: max(o.Weight, 4*minSummary)}
 }
 
 // writer has a model summarize messages, folding in one chunk at a time.
@@ -101,15 +104,18 @@ func (w *writer) fold(ctx context.Context, made *Summary, span int) error {
 		if summary, err = w.ask(ctx, summary, chunk.text); err != nil {
 			return err
 		}
-		*made = Summary{Span: chunk.end, Text: summary}
+		*made = Summary{Span: chunk.end, Text: summary, SkipsSystem: made.SkipsSystem || made.Span == 0}
 		w.folded++
 	}
 	return nil
 }
 
+// words is the length to ask for.
+func (w *writer) words() int { return min(max(w.room/tuning.WeightPerWord, 40), maxWords) }
+
 // closing is the instruction that ends a prompt.
 func (w *writer) closing() string {
-	words := min(max(w.room/tuning.WeightPerWord, 40), maxWords)
+	words := w.words()
 	closing := cmp.Or(w.prompt, fmt.Sprintf(instruction, words))
 	if w.shortened {
 		closing += fmt.Sprintf(shorter, words)
@@ -117,18 +123,28 @@ func (w *writer) closing() string {
 	return closing
 }
 
-func (w *writer) ask(ctx context.Context, previous, chunk string) (string, error) {
-	if previous != "" {
-		previous = text.Enclose("previous", previousNotice, text.Defuse(text.Clip(previous, tuning.Overrun*w.room)))
+func (w *writer) quotePrevious(summary string) string {
+	if summary == "" {
+		return ""
 	}
+	return text.Enclose("previous", previousNotice, text.Defuse(text.Clip(summary, tuning.Overrun*w.room)))
+}
+
+func (w *writer) ask(ctx context.Context, previous, chunk string) (string, error) {
+	previous = w.quotePrevious(previous)
 	prompt := text.Join("\n\n", previous, text.Enclose("transcript", transcriptNotice, chunk), w.closing())
 	w.asked = tokens.Estimate(prompt)
 	answer, err := w.model.Summarize(ctx, prompt)
 	if err != nil {
 		return "", err
 	}
+	return w.clean(answer, tokens.Estimate(previous)+tokens.Estimate(chunk))
+}
+
+// clean returns the summary in a model's answer about a text of some weight.
+func (w *writer) clean(answer string, read int) (string, error) {
 	answer = strings.TrimSpace(text.WithoutReasoning(answer))
-	if weight := tokens.Estimate(answer); weight < min(minSummary, (tokens.Estimate(previous)+tokens.Estimate(chunk))/4+1) || weight < 4*minSummary && isRefusal(answer) {
+	if weight := tokens.Estimate(answer); weight < min(minSummary, read/4+1) || weight < 4*minSummary && isRefusal(answer) {
 		return "", errTooShort
 	}
 	return strings.Clone(text.Clip(answer, tuning.Overrun*w.room)), nil

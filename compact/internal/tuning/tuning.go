@@ -34,6 +34,13 @@ const (
 	// DraftMargin makes a summary reach further than expected, for a long next turn.
 	// It saves about 5% of the summaries and waits of an agent with a few large results.
 	DraftMargin = 0.20
+	// CutForRecall is what a cut must free to be made for a recall's sake, in place of a sweep.
+	CutForRecall = 0.15
+	// RoomForRecalls bounds how far below the target a cut aims, where recalls have been taking room.
+	RoomForRecalls = 0.10
+	// Unsummarized is the most that a cut leaves to excerpts, beside one step, rather than wait
+	// for a draft to be extended. The next summary takes those messages in.
+	Unsummarized = 0.35
 	// Crowded is the share at which system messages and tools alone are past the
 	// default target. It decides only whether the operator is told.
 	Crowded = 0.5
@@ -161,6 +168,10 @@ const (
 	StatementRecall = 0.3
 	// MinStatement is the least share that such a message must earn to get any. It saves 4 to 6% on BEAM and LoCoMo.
 	MinStatement = 0.6
+	// ShortestRecall is the share of a recall that must fit for it to be shortened, with no room made.
+	ShortestRecall = 0.5
+	// UsualRecall is the share of its room that a question is expected to take, when a cut is priced.
+	UsualRecall = 0.5
 )
 
 // The ranking of passages.
@@ -181,5 +192,5 @@ const (
 	MaxUserBoost = 3
 	// WeakestMatch is the least share of the best score that is quoted. Without it, a word
 	// that most passages hold, such as a speaker's name, fills all the room.
-	WeakestMatch = 0.02
+	WeakestMatch = 0.25
 )

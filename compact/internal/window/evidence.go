@@ -10,6 +10,9 @@ import (
 // provenTTL lets a fact end, since a server can be restarted with a smaller window.
 const provenTTL = time.Hour
 
+// throttleTTL is long, as an account's limits seldom change.
+const throttleTTL = 24 * time.Hour
+
 // Evidence is what the conversations of one scope have shown of one model. The
 // zero value is ready, and it is safe for concurrent use.
 type Evidence struct {
@@ -25,6 +28,37 @@ type Evidence struct {
 	announced    bool
 	last         int // the window that was announced
 	crowdedUntil time.Time
+
+	bindsThinking  bool
+	throttledUntil time.Time
+}
+
+// RefusedThinking notes that the provider refused signed thinking as stale.
+func (e *Evidence) RefusedThinking() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.bindsThinking = true
+}
+
+// BindsThinking reports whether it ever has.
+func (e *Evidence) BindsThinking() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.bindsThinking
+}
+
+// Throttle notes that the provider refused a request that was larger than the operator's cap, as over an account's limit.
+func (e *Evidence) Throttle() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.throttledUntil = time.Now().Add(throttleTTL)
+}
+
+// Throttled reports whether it has lately.
+func (e *Evidence) Throttled() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return time.Now().Before(e.throttledUntil)
 }
 
 // Proven is the largest prompt that the provider has taken lately, while the caller knew this window.
