@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"bytes"
 	"cmp"
 
 	"github.com/tidwall/gjson"
@@ -24,6 +25,11 @@ func ReadUsage(doc []byte) (tokens.Usage, bool) {
 	}
 	for _, path := range usagePaths {
 		if usage := readCounts(gjson.Get(nocopy.String(doc), path)); usage.Prompt > 0 {
+			// Older builds of llama.cpp report their cache only beside the usage.
+			if !usage.ReportsCache && bytes.Contains(doc, []byte(`"cache_n"`)) {
+				cached := gjson.Get(nocopy.String(doc), "timings.cache_n")
+				usage.Cached, usage.ReportsCache = min(count(cached), usage.Prompt), isCount(cached)
+			}
 			return usage, true
 		}
 	}
@@ -31,27 +37,39 @@ func ReadUsage(doc []byte) (tokens.Usage, bool) {
 }
 
 func readCounts(usage gjson.Result) tokens.Usage {
-	var prompt, input, cached, read, written, completion int
+	var u tokens.Usage
+	var input, apart int // Anthropic's input_tokens leaves out the cache; prompt_tokens never does
+	readCache := func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "cached_tokens", "cache_read_input_tokens", "prompt_cache_hit_tokens", "num_cached_tokens": // OpenAI, Anthropic, DeepSeek, Mistral
+			u.Cached, u.ReportsCache = max(u.Cached, count(value)), u.ReportsCache || isCount(value)
+		case "cache_write_tokens", "cache_creation_input_tokens", "cache_creation_tokens": // OpenAI and OpenRouter, Anthropic, LiteLLM
+			u.Written = max(u.Written, count(value))
+		}
+		return true
+	}
 	usage.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "prompt_tokens":
-			prompt = count(value)
+			u.Prompt = count(value)
 		case "input_tokens":
 			input = count(value)
 		case "completion_tokens", "output_tokens":
-			completion = max(completion, count(value))
+			u.Completion = max(u.Completion, count(value))
 		case "prompt_tokens_details", "input_tokens_details":
-			cached = max(cached, count(value.Get("cached_tokens")))
-		case "prompt_cache_hit_tokens", "cached_tokens", "num_cached_tokens": // DeepSeek, Moonshot, Mistral
-			cached = max(cached, count(value))
-		case "cache_read_input_tokens":
-			read = count(value)
-		case "cache_creation_input_tokens":
-			written = count(value)
+			value.ForEach(readCache)
+		case "cache_read_input_tokens", "cache_creation_input_tokens":
+			apart += count(value)
 		}
-		return true
+		return readCache(key, value)
 	})
-	// Anthropic's input_tokens leaves out the cache; prompt_tokens never does.
-	prompt = cmp.Or(prompt, input+read+written)
-	return tokens.Usage{Prompt: prompt, Cached: min(max(cached, read), prompt), Completion: completion}
+	u.Prompt = cmp.Or(u.Prompt, input+apart)
+	u.Cached = min(u.Cached, u.Prompt)
+	u.Written = min(u.Written, u.Prompt-u.Cached)
+	return u
+}
+
+// isCount tells a count, which may be zero, from a field that is absent, null or nonsense.
+func isCount(value gjson.Result) bool {
+	return count(value) > 0 || value.Type == gjson.Number && value.Num == 0 || value.Str == "0"
 }

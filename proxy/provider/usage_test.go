@@ -18,13 +18,44 @@ func TestUsageIsReadInEveryForm(t *testing.T) {
 		`{"usage":null,"x_groq":{"usage":{"prompt_tokens":90,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":60}}}}`,
 		`{"choices":[{"usage":{"prompt_tokens":90,"completion_tokens":5,"cached_tokens":60}}]}`,
 		"\n{ \"usage\" : {\n \"prompt_tokens\" : 90.0, \"completion_tokens\": \"5\", \"prompt_cache_hit_tokens\": 60, \"prompt_tokens_details\": null}}",
-		`{"usage":{"prompt_tokens":90,"completion_tokens":5,"cache_read_input_tokens":60,"cache_creation_input_tokens":20}}`,
-		`{"usage":{"input_tokens":10,"output_tokens":5,"cache_read_input_tokens":60,"cache_creation_input_tokens":20}}`,
+		`{"usage":{"prompt_tokens":90,"completion_tokens":5},"timings":{"cache_n":60,"prompt_n":30}}`,
 		`{"usage":{"input_tokens":90,"output_tokens":5,"input_tokens_details":{"cached_tokens":60}}}`,
 	} {
 		got, ok := ReadUsage([]byte(doc))
 		assert.True(t, ok, doc)
-		assert.Equal(t, tokens.Usage{Prompt: 90, Cached: 60, Completion: 5}, got, doc)
+		assert.Equal(t, tokens.Usage{Prompt: 90, Cached: 60, Completion: 5, ReportsCache: true}, got, doc)
+	}
+}
+
+func TestCacheWritesAreReadInEveryForm(t *testing.T) {
+	for _, usage := range []string{
+		`{"prompt_tokens":90,"prompt_tokens_details":{"cached_tokens":60,"cache_write_tokens":20},"cost":0.01}`,
+		`{"input_tokens":90,"input_tokens_details":{"cached_tokens":60,"cache_write_tokens":20}}`,
+		`{"prompt_tokens":90,"prompt_tokens_details":{"cached_tokens":60,"cache_creation_tokens":20}}`,
+		`{"prompt_tokens":90,"prompt_tokens_details":{"cached_tokens":60,"cache_creation_input_tokens":20}}`,
+		`{"prompt_tokens":90,"prompt_tokens_details":{"cached_tokens":60,"cache_creation_tokens":20},"cache_read_input_tokens":60,"cache_creation_input_tokens":20}`,
+		`{"input_tokens":10,"cache_read_input_tokens":60,"cache_creation_input_tokens":20}`,
+	} {
+		got, _ := ReadUsage([]byte(`{"usage":` + usage + `}`))
+		assert.Equal(t, tokens.Usage{Prompt: 90, Cached: 60, Written: 20, ReportsCache: true}, got, usage)
+	}
+}
+
+func TestOnlyACountIsAReportOfTheCache(t *testing.T) {
+	for rest, want := range map[string]bool{
+		`,"prompt_tokens_details":{"cached_tokens":0}}`:    true,
+		`,"cache_read_input_tokens":0}`:                    true,
+		`,"cached_tokens":"0"}`:                            true,
+		`},"timings":{"cache_n":0}`:                        true,
+		`}`:                                                false,
+		`,"prompt_tokens_details":null}`:                   false,
+		`,"prompt_tokens_details":{"audio_tokens":0}}`:     false,
+		`,"prompt_tokens_details":{"cached_tokens":null}}`: false,
+		`,"cache_read_input_tokens":null}`:                 false,
+		`},"timings":{"cache_n":-1}`:                       false,
+	} {
+		got, _ := ReadUsage([]byte(`{"usage":{"prompt_tokens":90` + rest + `}`))
+		assert.Equal(t, tokens.Usage{Prompt: 90, ReportsCache: want}, got, rest)
 	}
 }
 
@@ -42,7 +73,9 @@ func TestUsageWithoutAPromptCountIsAbsent(t *testing.T) {
 
 func TestUsageStaysConsistent(t *testing.T) {
 	got, _ := ReadUsage([]byte(`{"usage":{"prompt_tokens":9,"completion_tokens":-1,"cached_tokens":50}}`))
-	assert.Equal(t, tokens.Usage{Prompt: 9, Cached: 9}, got)
+	assert.Equal(t, tokens.Usage{Prompt: 9, Cached: 9, ReportsCache: true}, got)
+	got, _ = ReadUsage([]byte(`{"usage":{"prompt_tokens":9,"prompt_tokens_details":{"cached_tokens":7,"cache_write_tokens":7}}}`))
+	assert.Equal(t, tokens.Usage{Prompt: 9, Cached: 7, Written: 2, ReportsCache: true}, got)
 }
 
 func TestAnOrdinaryReplyIsReadWithoutAllocating(t *testing.T) {
