@@ -50,6 +50,8 @@ recall:                    # quotes dropped passages that match a new question
   tool_output: false       # true: tool results may be quoted too
 
 models: []                 # windows, e.g. [{name: "llama3*", window: 32768}]
+                           # and prices in dollars per million tokens, e.g.
+                           # [{name: my-model, price: {input: 3, cached: 0.3, cache_write: 3.75, output: 15}}]
 
 store:
   url: ""                  # empty: a file in your data folder; or memory://, file://, redis://, rediss://

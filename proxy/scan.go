@@ -38,8 +38,11 @@ func (x *exchange) scan() (*chat, error) {
 	c.chooseRoute()
 	c.report.Model, c.request.BindsThinking = history.Model(), provider.BindsThinking(history.Model())
 	c.request.Window = x.settings.window(x.ctx, c.route, history.Model(), history.Weight())
+	c.request.Price, c.report.Priced = x.settings.Price(history.Model(), c.route.finder.ListPrice)
+	c.report.Price, c.report.Stated, c.report.Cap = c.request.Price, c.request.Window, int(x.settings.Thresholds.MaxTokens)
 	if x.settings.Summary.Mode != "extractive" {
 		c.request.Summarizer = c.newSummarizer(scope)
+		c.request.SummaryPrice, _ = x.settings.summaryPrice(history.Model())
 	}
 	c.route.call.Close = c.report.Streamed && c.route.finder.HangsUpAfterStreams()
 	c.claim = x.settings.finderOf(c.route).Shared().Chat()
@@ -92,4 +95,9 @@ func (s *settings) window(ctx context.Context, r route, model string, size int) 
 		return window
 	}
 	return r.finder.Window(ctx, model, size, r.credentials)
+}
+
+// summaryPrice is that of the model that summarizes a chat with the given one.
+func (s *settings) summaryPrice(chatModel string) (tokens.Price, bool) {
+	return s.Price(cmp.Or(s.Summary.Model, chatModel), s.finderOf(route{destination: s.summaries}).ListPrice)
 }

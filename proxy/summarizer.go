@@ -160,8 +160,10 @@ func (s *summarizer) attempt(ctx, patience context.Context, call *summaryCall) (
 	if err == nil && !call.to.foreign && s.settings.Summary.APIKey == "" { // the chat's own key was taken
 		s.server.engine.Accept(s.scope)
 	}
+	price, priced := s.settings.summaryPrice(s.chatModel)
 	s.server.sink.SummaryCall(&events.SummaryCall{
 		Conversation: s.conversation, Scope: s.scope.String(), Model: s.model(), Duration: time.Since(began), Usage: call.usage, Failed: err != nil,
+		Price: price, Priced: priced,
 	})
 	return summary, err
 }

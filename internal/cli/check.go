@@ -161,7 +161,7 @@ func (c *checkup) checkSummarizer(ctx context.Context, checker *proxy.Checker, l
 func (c *checkup) printWindows(l proxy.Listing) {
 	var models []provider.Model
 	for _, entry := range c.Models {
-		if !slices.ContainsFunc(l.Models, func(m provider.Model) bool { return strings.EqualFold(m.Name, entry.Name) }) {
+		if entry.Window > 0 && !slices.ContainsFunc(l.Models, func(m provider.Model) bool { return strings.EqualFold(m.Name, entry.Name) }) {
 			models = append(models, provider.Model{Name: entry.Name})
 		}
 	}

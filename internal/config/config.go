@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"regexp"
 	"time"
+
+	"abridge/tokens"
 )
 
 // Config is every setting, checked. Nothing changes it after Load.
@@ -92,11 +94,12 @@ type Recall struct {
 	ToolOutput bool   `mapstructure:"tool_output"`
 }
 
-// Model gives the window of the models whose name matches; * matches any text.
+// Model gives the window, the price or both of the models whose name matches; * matches any text.
 type Model struct {
-	Name   string `mapstructure:"name"`
-	Window Tokens `mapstructure:"window"`
-	Input  Tokens `mapstructure:"input"`
+	Name   string        `mapstructure:"name"`
+	Window Tokens        `mapstructure:"window"` // zero if not given
+	Input  Tokens        `mapstructure:"input"`
+	Price  *tokens.Price `mapstructure:"price"` // nil if not given
 }
 
 // Store says where checkpoints are kept.

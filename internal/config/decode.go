@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"abridge/tokens"
 )
 
 // decode stores raw, a tree from parseYAML or the text of a variable, at ptr.
@@ -40,6 +42,8 @@ func decode(ptr, raw any) (err error) {
 		*p, err = decodeHeaders(raw)
 	case *[]Model:
 		*p, err = decodeModels(raw)
+	case **tokens.Price:
+		*p, err = decodePrice(raw)
 	default:
 		err = fmt.Errorf("no decoder for %T", ptr)
 	}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -160,9 +161,11 @@ func (c *Config) checkRanges() error {
 func checkModel(m Model) error {
 	switch {
 	case m.Name == "":
-		return fmt.Errorf("the window %d needs a name; \"*\" matches every model", m.Window)
-	case m.Window <= 0:
-		return fmt.Errorf("%q needs a window above 0", m.Name)
+		return errors.New(`needs a name; "*" matches every model`)
+	case m.Window < 0, m.Window == 0 && m.Price == nil:
+		return fmt.Errorf("%q needs a window above 0, or a price", m.Name)
+	case m.Window == 0 && m.Input > 0:
+		return fmt.Errorf("%q has input, a cap on the prompt's tokens, and no window; the price of input goes under price", m.Name)
 	case m.Input < 0 || m.Input > m.Window:
 		return fmt.Errorf("%q has input %d, which must be within its window (%d)", m.Name, m.Input, m.Window)
 	}

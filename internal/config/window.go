@@ -6,17 +6,24 @@ import (
 	"abridge/tokens"
 )
 
-// Window returns the window that models gives for a model: that of its exact
-// name, else of the first pattern that matches. It does not allocate.
+// Window returns the window that models gives for a model. It does not allocate.
 func (c *Config) Window(model string) (tokens.Window, bool) {
+	if m, ok := c.entry(model, func(m Model) bool { return m.Window > 0 }); ok {
+		return tokens.Window{Total: int(m.Window), Input: int(m.Input), Source: tokens.Configured}, true
+	}
+	return tokens.Window{}, false
+}
+
+// entry finds a model among the wanted entries: by its exact name, else by the first pattern that matches.
+func (c *Config) entry(model string, wanted func(Model) bool) (Model, bool) {
 	for _, patterns := range [...]bool{false, true} {
 		for _, m := range c.Models {
-			if strings.Contains(m.Name, "*") == patterns && matches(m.Name, model) {
-				return tokens.Window{Total: int(m.Window), Input: int(m.Input), Source: tokens.Configured}, true
+			if wanted(m) && strings.Contains(m.Name, "*") == patterns && matches(m.Name, model) {
+				return m, true
 			}
 		}
 	}
-	return tokens.Window{}, false
+	return Model{}, false
 }
 
 // matches compares without regard to case; * in the pattern stands for any text.

@@ -13,7 +13,7 @@ import (
 )
 
 func TestWindowPrefersAnExactNameThenTheFirstPattern(t *testing.T) {
-	c := &Config{Models: []Model{{"*llama*", 1, 0}, {"*/llama3", 2, 0}, {"Llama3", 30, 3}}}
+	c := &Config{Models: []Model{{Name: "*llama*", Window: 1}, {Name: "*/llama3", Window: 2}, {Name: "Llama3", Window: 30, Input: 3}}}
 	for model, want := range map[string]tokens.Window{
 		"LLAMA3":      {Total: 30, Input: 3, Source: tokens.Configured},
 		"meta/llama3": {Total: 1, Source: tokens.Configured},
@@ -26,9 +26,11 @@ func TestWindowPrefersAnExactNameThenTheFirstPattern(t *testing.T) {
 }
 
 func TestPerRequestLookupsDoNotAllocate(t *testing.T) {
-	c := &Config{Models: []Model{{"a*B*c", 1, 0}}}
+	c := &Config{Models: []Model{{Name: "a*B*c", Window: 1, Price: &tokens.UsualPrice}}}
 	assert.Zero(t, testing.AllocsPerRun(10, func() {
 		c.Window("Axxbxxc")
+		c.Price("Axxbxxc", tokens.CataloguePrice)
+		c.Price("openai/GPT-4o", tokens.CataloguePrice)
 		IsLoopback("127.0.0.1:8080")
 		IsLoopback("localhost:8080")
 	}))

@@ -31,6 +31,14 @@ type Chat struct {
 	Forwarded int          // prompt tokens as forwarded; an estimate if Usage is zero
 	Usage     tokens.Usage // as the provider reported it
 
+	// Price is the model's if Priced is set. It may be zero even so.
+	Price  tokens.Price
+	Priced bool
+
+	// Stated is the window as the config, the upstream or the catalogue has it, and
+	// Cap is thresholds.max_tokens, which Window below never exceeds. Zero is none.
+	Stated tokens.Window
+	Cap    int
 	// Window is the model's; Usable is the part that the thresholds, Warn and
 	// Danger, divide. All are in tokens, and zero if the window is unknown.
 	Window, Usable, Warn, Danger int
@@ -49,12 +57,23 @@ type Chat struct {
 	Summary, Notes, Recalled string
 }
 
+// Outgrown reports whether the history as sent is known to be more than the model takes.
+func (c *Chat) Outgrown() bool {
+	limit := c.Stated.Usable(0)
+	if c.WindowSource != c.Stated.Source && c.Window != c.Cap { // the provider has shown another
+		limit = c.Window
+	}
+	return limit > 0 && c.Sent > limit
+}
+
 // SummaryCall is one call of the proxy's own to the summarizing model, failed or not.
 type SummaryCall struct {
 	Conversation, Scope string
 	Model               string
 	Duration            time.Duration
 	Usage               tokens.Usage // estimated if a successful call reported none
+	Price               tokens.Price // as in Chat
+	Priced              bool
 	Failed              bool
 }
 
