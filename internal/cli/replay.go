@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"net/url"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -13,14 +15,16 @@ import (
 	"abridge/internal/config"
 	"abridge/internal/replay"
 	"abridge/proxy"
+	"abridge/proxy/provider"
 	"abridge/tokens"
 )
 
 type replayFlags struct {
-	config, window     string
-	conversation, show int
-	json               bool
-	prices             replay.Prices
+	config, window           string
+	conversation, show       int
+	json                     bool
+	cache                    string
+	cachePrice, summaryPrice float64
 }
 
 func newReplay() *cobra.Command {
@@ -51,8 +55,9 @@ single messages. It may be gzipped; - is standard input.`,
 	flags.IntVar(&f.conversation, "conversation", 0, "replay only this `number`, from 1, of the file's conversations")
 	flags.IntVar(&f.show, "show", 0, "print what the model would see at this `turn`, from 1")
 	flags.BoolVar(&f.json, "json", false, "print JSON; with --show, the request body")
-	flags.Float64Var(&f.prices.Cached, "cache-price", 0.1, "the price of a cached token, as a `share` of a fresh one's")
-	flags.Float64Var(&f.prices.Summary, "summary-price", 1, "the summary model's price, as a `share` of the chat model's")
+	flags.StringVar(&f.cache, "cache", "", "the `kind` of prompt cache: prefix or breakpoints (default: breakpoints if the model charges extra to write it)")
+	flags.Float64Var(&f.cachePrice, "cache-price", 0, "the price of a cached token, as a `share` of a fresh one's (default: the model's, or 0.1)")
+	flags.Float64Var(&f.summaryPrice, "summary-price", 0, "the price of another model that summarizes, as a `share` of the chat model's (default: its own, or 1)")
 	return cmd
 }
 
@@ -61,8 +66,9 @@ func (f *replayFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	if p := f.prices; !(p.Cached >= 0 && p.Cached <= 1 && p.Summary >= 0 && p.Summary <= 1000) {
-		return errors.New("--cache-price must be from 0 to 1, and --summary-price from 0 to 1000")
+	overrides, err := f.overrides(cmd)
+	if err != nil {
+		return err
 	}
 	all, err := readConversations(path, cmd.InOrStdin())
 	if err != nil {
@@ -78,8 +84,9 @@ func (f *replayFlags) run(cmd *cobra.Command, path string) error {
 		if c.Window, err = f.windowOf(cfg, c.Model); err != nil {
 			return err
 		}
+		c.Tariff = tariffOf(cfg, c.Model, overrides)
 	}
-	settings := replay.Settings{Policy: proxy.Policy(cfg), Prices: f.prices, ModelSummaries: cfg.Summary.Mode != "extractive"}
+	settings := replay.Settings{Policy: proxy.Policy(cfg), ModelSummaries: cfg.Summary.Mode != "extractive"}
 	if cmd.Flags().Changed("show") {
 		return f.showTurn(cmd, settings, all)
 	}
@@ -154,4 +161,36 @@ func (f *replayFlags) windowOf(cfg *config.Config, model string) (tokens.Window,
 	default:
 		return window, fmt.Errorf("neither the config nor the catalogue has the window of %.80q; give one, such as --window 32k", model)
 	}
+}
+
+func (f *replayFlags) overrides(cmd *cobra.Command) (replay.Overrides, error) {
+	o := replay.Overrides{Cache: replay.Cache(f.cache)}
+	if o.Cache != "" && o.Cache != replay.Prefix && o.Cache != replay.Breakpoints {
+		return o, fmt.Errorf("--cache: %q is neither prefix nor breakpoints", f.cache)
+	}
+	if !(f.cachePrice >= 0 && f.cachePrice <= 1 && f.summaryPrice >= 0 && f.summaryPrice <= 1000) {
+		return o, errors.New("--cache-price must be from 0 to 1, and --summary-price from 0 to 1000")
+	}
+	if cmd.Flags().Changed("cache-price") {
+		o.Cached = &f.cachePrice
+	}
+	if cmd.Flags().Changed("summary-price") {
+		o.Summary = &f.summaryPrice
+	}
+	return o, nil
+}
+
+// tariffOf knows the servers by their addresses alone, and asks them nothing.
+func tariffOf(cfg *config.Config, model string, o replay.Overrides) replay.Tariff {
+	priceAt := func(server *url.URL, model string) *tokens.Price {
+		finder := provider.NewFinder(server, &http.Client{})
+		defer finder.Close()
+		if price, ok := cfg.Price(model, finder.ListPrice); ok {
+			return &price
+		}
+		return nil
+	}
+	summarizer := cmp.Or(cfg.Summary.Model, model)
+	own := summarizer == model && cfg.Summary.URL == nil
+	return replay.NewTariff(priceAt(cfg.Upstream.URL, model), priceAt(cmp.Or(cfg.Summary.URL, cfg.Upstream.URL), summarizer), own, o)
 }

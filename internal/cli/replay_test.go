@@ -41,6 +41,32 @@ func TestReplayFindsTheWindow(t *testing.T) {
 	}
 }
 
+func TestReplayFindsThePriceAndTheKindOfCache(t *testing.T) {
+	const settings = `upstream: {url: "http://127.0.0.1:9/v1"}
+models: [{name: mine, price: {input: 2, cached: 1, output: 8}}, {name: small, price: {input: 0.5, output: 1}}, {name: free, price: {input: 0, output: 0}}]
+`
+	for _, c := range []struct {
+		model, more, flags string
+		want               string // the cache, then the shares of a cached, a written and a summary's token
+		dollars            bool
+	}{
+		{"mine", "", "", `["prefix",0.5,1,1]`, true},
+		{"mine", "summary: {model: small}", "", `["prefix",0.5,1,0.25]`, true},
+		{"mine", "summary: {model: small}", "--cache-price 0 --summary-price 0.2", `["prefix",0,1,0.2]`, true},
+		{"claude-haiku-4-5", "", "", `["breakpoints",0.1,1.25,1]`, true},
+		{"claude-haiku-4-5", "", "--cache prefix", `["prefix",0.1,1,1]`, true},
+		{"odd", "summary: {model: small}", "--cache breakpoints", `["breakpoints",0.1,1.25,1]`, false},
+		{"gpt-oss-20b", "", "", `["prefix",0.1,1,1]`, false},
+		{"free", "", "", `["prefix",0.1,1,1]`, false},
+	} {
+		args := append([]string{"replay", "-", "--json", "--window", "2k", "--config", write(t, settings+c.more)}, strings.Fields(c.flags)...)
+		out, _, err := execute(t, saved(c.model), args...)
+		require.NoError(t, err)
+		assert.JSONEq(t, c.want, gjson.Get(out, "[conversations.0.cache,prices.cached,prices.written,prices.summary]").Raw, "%+v", c)
+		assert.Equal(t, c.dollars, gjson.Get(out, "abridged.dollars").Exists(), "%+v", c)
+	}
+}
+
 func TestReplayShowsATurn(t *testing.T) {
 	out, _, err := execute(t, saved(""), "replay", "-", "--window", "2k", "--show", "41")
 	require.NoError(t, err)
@@ -67,6 +93,7 @@ func TestReplaySaysWhatIsWrong(t *testing.T) {
 		{saved("gpt-4"), "- --show 0", "from 1 to 41"},
 		{saved("gpt-4"), "- --conversation 2", "from 1 to 1"},
 		{saved("gpt-4"), "- --cache-price NaN", "--cache-price must be"},
+		{saved("gpt-4"), "- --cache always", "neither prefix nor breakpoints"},
 		{saved("gpt-4") + saved("gpt-4"), "- --show 1", "choose one with --conversation"},
 		{saved("") + "oops", "-", "standard input: line 2: not JSON"},
 		{"", "missing.json", "missing.json"},

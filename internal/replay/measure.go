@@ -2,7 +2,7 @@ package replay
 
 import (
 	"context"
-	"math"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -12,26 +12,21 @@ import (
 	"abridge/tokens"
 )
 
-// outputPrice is that of a summary's own tokens, as a multiple of its model's input price.
-const outputPrice = 4
+// instructionTokens is about the length of what a summary call asks for.
+const instructionTokens = 300
 
 // Settings are what a replay assumes.
 type Settings struct {
 	Policy *compact.Policy `json:"-"`
-	Prices Prices          `json:"prices"`
 	// ModelSummaries prices the calls that a model's summaries would need. None is made.
 	ModelSummaries bool `json:"summary_calls_estimated"`
-}
-
-// Prices are shares of the price of one fresh input token of the chat's model, the unit of all costs.
-type Prices struct {
-	Cached  float64 `json:"cached"`
-	Summary float64 `json:"summary"`
 }
 
 // Report is the outcome for a file. Its tokens are estimates.
 type Report struct {
 	Settings
+	// Prices are those of the first conversation.
+	Prices Prices `json:"prices"`
 	Totals
 	Conversations []Result `json:"conversations"`
 }
@@ -40,19 +35,6 @@ type Report struct {
 type Totals struct {
 	Everything Bill `json:"everything"`
 	Abridged   Bill `json:"abridged"`
-}
-
-// Bill sums the prompts of one way to send. Replies cost the same either way, and are left out.
-type Bill struct {
-	Tokens  int `json:"tokens"`
-	Cached  int `json:"cached"` // of Tokens
-	Largest int `json:"largest"`
-	// TooLong counts the requests that are larger than the window.
-	TooLong int `json:"too_long"`
-	// Summary calls read and write these tokens.
-	SummaryRead    int `json:"summary_read"`
-	SummaryWritten int `json:"summary_written"`
-	Cost           int `json:"cost"`
 }
 
 // Result is the outcome for one conversation.
@@ -65,7 +47,9 @@ type Result struct {
 	// Usable is what thresholds divide: the window less the output cap, within thresholds.max_tokens.
 	Usable int `json:"usable"`
 	// OutgrownAt is the first turn that would not have fit whole, or zero.
-	OutgrownAt int `json:"outgrown_at"`
+	OutgrownAt int    `json:"outgrown_at"`
+	Cache      Cache  `json:"cache"`
+	Prices     Prices `json:"prices"`
 	Totals
 	Compactions []Compaction `json:"compactions"`
 	Turns       []Turn       `json:"turns"`
@@ -88,81 +72,109 @@ type Compaction struct {
 	Dropped int `json:"dropped"`
 }
 
-// Run replays each conversation.
+// Run replays each conversation, of which there is at least one.
 func Run(ctx context.Context, s Settings, all []*Conversation) (*Report, error) {
-	report := &Report{Settings: s}
+	report := &Report{Settings: s, Prices: all[0].Tariff.shares()}
 	for _, c := range all {
 		m := meter{Settings: s, player: newPlayer(s.Policy, c)}
-		m.result = Result{Number: c.number, Line: c.line, Model: c.Model, Messages: len(c.messages), Window: c.Window, Compactions: []Compaction{}}
+		m.result = Result{
+			Number: c.number, Line: c.line, Model: c.Model, Messages: len(c.messages), Window: c.Window,
+			Cache: c.Tariff.Cache, Prices: c.Tariff.shares(), Compactions: []Compaction{},
+		}
 		if err := m.play(ctx, func(t *compact.Turn) bool { m.measure(t); return true }); err != nil {
 			return nil, err
 		}
-		report.Everything.add(m.result.Everything, s.Prices)
-		report.Abridged.add(m.result.Abridged, s.Prices)
+		m.result.Totals = Totals{m.everything.bill(c.Tariff), m.abridged.bill(c.Tariff)}
+		report.Everything.add(m.result.Everything)
+		report.Abridged.add(m.result.Abridged)
 		report.Conversations = append(report.Conversations, m.result)
 	}
+	if slices.ContainsFunc(all, func(c *Conversation) bool { return !c.Tariff.Dollars }) {
+		report.Everything.Dollars, report.Abridged.Dollars = 0, 0
+	}
 	return report, nil
-}
-
-func (b *Bill) add(more Bill, p Prices) {
-	b.Tokens += more.Tokens
-	b.Cached += more.Cached
-	b.Largest = max(b.Largest, more.Largest)
-	b.TooLong += more.TooLong
-	b.SummaryRead += more.SummaryRead
-	b.SummaryWritten += more.SummaryWritten
-	b.Cost = b.Tokens - b.Cached + int(math.Round(p.Cached*float64(b.Cached)+p.Summary*float64(b.SummaryRead+outputPrice*b.SummaryWritten)))
 }
 
 // meter measures the turns of one conversation.
 type meter struct {
 	Settings
 	*player
-	result Result
+	result               Result
+	everything, abridged account
 
 	last      Turn
 	forwarded []gjson.Result // the last request's messages, once compacted
+	// earlier has the last request and those that it begins with, the shortest first.
+	earlier []extent
 	// The tokens that the last checkpoint dropped, and those of its summary.
 	dropped, summary int
 }
 
+// extent is the length of a request, or of its beginning.
+type extent struct{ messages, tokens int }
+
 func (m *meter) measure(t *compact.Turn) {
 	r, gauge := &m.result, t.Gauge()
 	summary, notes, recalled := t.Shown()
-	turn := Turn{Sent: gauge.Sent, Forwarded: gauge.Tokens, Cached: m.last.Forwarded, Recalled: tokens.Estimate(recalled)}
-	if gauge.Compaction != "none" {
-		turn.Cached = min(m.sharedPrefix(t.Body().String()), turn.Forwarded, m.last.Forwarded)
-	}
-	r.Turns, r.Usable = append(r.Turns, turn), gauge.Usable
-
-	everything, abridged := m.bill(turn.Sent, m.last.Sent), m.bill(turn.Forwarded, turn.Cached)
-	if everything.TooLong > 0 && r.OutgrownAt == 0 {
-		r.OutgrownAt = len(r.Turns)
-	}
-	if gauge.Compaction == "new" {
-		r.Compactions = append(r.Compactions, Compaction{len(r.Turns), m.done.TokensBefore, turn.Forwarded, m.done.Kept, m.done.Dropped})
-		// A summary is written from the last one and from what is newly dropped.
+	turn := Turn{Sent: gauge.Sent, Forwarded: gauge.Tokens, Recalled: tokens.Estimate(recalled)}
+	if m.done != nil {
+		r.Compactions = append(r.Compactions, Compaction{len(r.Turns) + 1, m.done.TokensBefore, turn.Forwarded, m.done.Kept, m.done.Dropped})
 		if written := tokens.Estimate(summary); m.ModelSummaries && written > 0 {
-			dropped := turn.Sent - (turn.Forwarded - written - tokens.Estimate(notes) - turn.Recalled)
-			abridged.SummaryRead, abridged.SummaryWritten = m.summary+max(dropped-m.dropped, 0), written
-			m.dropped, m.summary = dropped, written
+			m.addSummaryCall(turn.Sent, turn.Forwarded-written-tokens.Estimate(notes)-turn.Recalled, gauge.Fixed, written)
 		}
 	}
-	r.Everything.add(everything, m.Prices)
-	r.Abridged.add(abridged, m.Prices)
+
+	length, shared := m.asked, extent{m.asked, m.last.Forwarded}
+	if gauge.Compaction != "none" {
+		shared = m.sharedPrefix(t.Body().String())
+		length = len(m.forwarded)
+	}
+	m.earlier = slices.DeleteFunc(m.earlier, func(e extent) bool { return e.messages > shared.messages })
+	turn.Cached = min(shared.tokens, turn.Forwarded, m.last.Forwarded)
+	if m.Tariff.Cache == Breakpoints {
+		turn.Cached = m.longestEarlier(turn.Forwarded)
+	}
+	m.earlier = append(m.earlier, extent{length, turn.Forwarded})
+	r.Turns, r.Usable = append(r.Turns, turn), gauge.Usable
+
+	m.everything.addRequest(m.Tariff.usage(turn.Sent, m.last.Sent), m.Window)
+	m.abridged.addRequest(m.Tariff.usage(turn.Forwarded, turn.Cached), m.Window)
+	if m.everything.tooLong > 0 && r.OutgrownAt == 0 {
+		r.OutgrownAt = len(r.Turns)
+	}
 	m.last = turn
 }
 
-func (m *meter) bill(size, cached int) Bill {
-	b := Bill{Tokens: size, Cached: cached, Largest: size}
-	if m.Window.Known() && size > m.Window.Usable(0) {
-		b.TooLong = 1
+// longestEarlier is the tokens of the longest of the earlier requests that has at most so many.
+func (m *meter) longestEarlier(most int) int {
+	for _, e := range slices.Backward(m.earlier) {
+		if e.tokens <= most {
+			return e.tokens
+		}
 	}
-	return b
+	return 0
 }
 
-// sharedPrefix is how many tokens a request begins with that the last one began with too.
-func (m *meter) sharedPrefix(body string) int {
+// addSummaryCall charges for the summary of a compaction that kept so many of the tokens sent, the fixed ones among them.
+func (m *meter) addSummaryCall(sent, kept, fixed, written int) {
+	// Another model reads a transcript: the last summary, and what is newly dropped.
+	dropped := sent - kept
+	call := tokens.Usage{Prompt: m.summary + max(dropped-m.dropped, 0) + instructionTokens}
+	if m.Tariff.OwnSummaries { // the chat's own reads the request as it was, up to the cut
+		beginning := max(m.done.TokensBefore-kept, 0) + fixed
+		cached := min(beginning, m.last.Forwarded)
+		if m.Tariff.Cache == Breakpoints {
+			cached = m.longestEarlier(beginning)
+		}
+		call = m.Tariff.usage(beginning+instructionTokens, cached)
+	}
+	call.Completion = written
+	m.abridged.summaries = m.abridged.summaries.Plus(call)
+	m.dropped, m.summary = dropped, written
+}
+
+// sharedPrefix is what a request begins with that the last one began with too. Its messages are the whole ones.
+func (m *meter) sharedPrefix(body string) extent {
 	before, now := m.forwarded, gjson.Get(body, "messages").Array()
 	if m.forwarded = now; before == nil { // the last request went as it was
 		for _, sent := range m.messages[:min(len(now), len(m.messages))] {
@@ -180,9 +192,9 @@ func (m *meter) sharedPrefix(body string) int {
 	}
 	prefix, err := m.engine.Parse(wire.Chat, []byte(m.opening+strings.Join(same, ",")+"]}"), compact.Scope{}, len(same))
 	if err != nil {
-		return 0 // it cannot be: these messages have been parsed before
+		return extent{} // it cannot be: these messages have been parsed before
 	}
-	return prefix.Weight() + partial
+	return extent{len(same), prefix.Weight() + partial}
 }
 
 func commonPrefix(a, b string) string {

@@ -20,8 +20,10 @@ type player struct {
 	engine *compact.Engine
 	// opening is a request's text before its first message.
 	opening string
-	// done is the latest compaction.
-	done compact.Event
+	// asked counts the messages of this turn's request, as sent.
+	asked int
+	// done is the compaction that went into force at this turn, or nil.
+	done *compact.Event
 }
 
 func newPlayer(policy *compact.Policy, c *Conversation) *player {
@@ -31,7 +33,7 @@ func newPlayer(policy *compact.Policy, c *Conversation) *player {
 	}
 	p.engine = compact.New(compact.Options{Report: func(e *compact.Event) {
 		if e.Kind == compact.EventDone {
-			p.done = *e
+			p.done = new(*e)
 		}
 	}})
 	return p
@@ -53,9 +55,15 @@ func (p *player) play(ctx context.Context, visit func(*compact.Turn) bool) error
 		if err != nil {
 			return fmt.Errorf("line %d: the request that ends with message %d: %w", p.line, i+1, err)
 		}
-		turn := p.engine.Prepare(ctx, compact.Request{History: history, Policy: p.policy, Window: p.Window})
+		request := compact.Request{History: history, Policy: p.policy, Window: p.Window}
+		if p.Tariff.Dollars {
+			request.Price, request.SummaryPrice = p.Tariff.Chat, p.Tariff.Summary
+		}
+		p.asked = i + 1
+		turn := p.engine.Prepare(ctx, request)
 		turn.Accepted(ctx)
 		more := visit(turn)
+		p.done = nil
 		turn.Finish()
 		p.engine.Wait()
 		if !more || ctx.Err() != nil {

@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -31,7 +32,11 @@ func (r *Report) String() string {
 	if r.ModelSummaries {
 		rows = append(rows, "summary calls\t0\t"+comma(ours.SummaryRead+ours.SummaryWritten)+"\t")
 	}
-	printTable(&out, append(rows, compared("cost", all.Cost, ours.Cost)))
+	rows = append(rows, compared("cost", all.Cost, ours.Cost))
+	if all.Dollars > 0 {
+		rows = append(rows, fmt.Sprintf("in dollars\t$%.4f\t$%.4f\t%s", all.Dollars, ours.Dollars, change(all.Dollars, ours.Dollars)))
+	}
+	printTable(&out, rows)
 	r.printNotes(&out)
 	return out.String()
 }
@@ -81,12 +86,26 @@ func (r *Report) printNotes(out io.Writer) {
 	if n := r.Abridged.TooLong; n > 0 {
 		fmt.Fprintf(out, "Even through abridge, %s would not have fit.\n", counted(n, "turn"))
 	}
-	fmt.Fprintf(out, "Tokens are estimates. Cost is in fresh input tokens, with cached ones at %g.\n", r.Prices.Cached)
+	fmt.Fprintln(out, "Tokens are estimates. Cost is in fresh input tokens, "+r.describeCache())
+	if r.Everything.Dollars == 0 {
+		fmt.Fprintln(out, "For dollars, give each model a price under models in the config.")
+	}
 	if r.ModelSummaries {
 		fmt.Fprintln(out, "No model was called: excerpts stood in for summaries, and their calls are estimated.")
 	} else {
 		fmt.Fprintln(out, "Summaries are extractive, as configured, and cost nothing.")
 	}
+}
+
+func (r *Report) describeCache() string {
+	first := r.Conversations[0]
+	switch {
+	case slices.ContainsFunc(r.Conversations, func(c Result) bool { return c.Cache != first.Cache || c.Prices != first.Prices }):
+		return "at each model's own prices and kind of cache."
+	case first.Cache == Breakpoints:
+		return fmt.Sprintf("with cached ones at %.3g and written ones at %.3g (--cache breakpoints).", first.Prices.Cached, first.Prices.Written)
+	}
+	return fmt.Sprintf("with cached ones at %.3g (--cache prefix).", first.Prices.Cached)
 }
 
 // printTable takes rows of cells between tabs.
@@ -103,7 +122,7 @@ func compared(what string, all, ours int) string {
 	return strings.Join([]string{what, comma(all), comma(ours), change(all, ours)}, "\t")
 }
 
-func change(from, to int) string {
+func change[T int | float64](from, to T) string {
 	if from == to {
 		return "0%"
 	}

@@ -26,8 +26,9 @@ var roles = []string{"system", "developer", "user", "assistant", "tool", "functi
 // Conversation is a saved history, with the other fields of its request.
 type Conversation struct {
 	Model string
-	// Window is for the caller to fill in.
+	// Window and Tariff are for the caller to fill in.
 	Window tokens.Window
+	Tariff Tariff
 
 	number, line int
 	fields       string // a JSON object

@@ -29,11 +29,12 @@ func longChat(t testing.TB, exchanges, size, window int) *Conversation {
 	all, err := Read(strings.NewReader("[" + strings.Join(messages, ",") + "]"))
 	require.NoError(t, err)
 	all[0].Window = tokens.Window{Total: window, Source: tokens.Configured}
+	all[0].Tariff = NewTariff(nil, nil, false, Overrides{})
 	return all[0]
 }
 
 func settings() Settings {
-	return Settings{Policy: compact.DefaultPolicy(), Prices: Prices{Cached: 0.1, Summary: 1}, ModelSummaries: true}
+	return Settings{Policy: compact.DefaultPolicy(), ModelSummaries: true}
 }
 
 func run(t testing.TB, s Settings, all ...*Conversation) *Report {
@@ -92,14 +93,65 @@ func TestSummaryCallsArePricedOnlyForAModel(t *testing.T) {
 	assert.Zero(t, free.SummaryRead+free.SummaryWritten)
 	assert.InDelta(t, float64(free.Tokens)-0.9*float64(free.Cached), free.Cost, 1)
 	assert.InDelta(t, free.Cost+model.SummaryRead+4*model.SummaryWritten, model.Cost, 1)
-	assert.Greater(t, model.SummaryRead, report.Everything.Largest-4000, "all that was dropped is read")
-	assert.Less(t, model.SummaryRead, report.Everything.Largest+model.SummaryWritten, "and only once")
+	read := model.SummaryRead - instructionTokens*len(report.Conversations[0].Compactions)
+	assert.Greater(t, read, report.Everything.Largest-4000, "all that was dropped is read")
+	assert.Less(t, read, report.Everything.Largest+model.SummaryWritten, "and only once")
+}
+
+// charged replays a long chat without recall under a tariff.
+func charged(t *testing.T, tariff Tariff) Result {
+	t.Helper()
+	s, c := settings(), longChat(t, 100, 10, 4000)
+	s.Policy.RecallTokens, c.Tariff = 0, tariff
+	return run(t, s, c).Conversations[0]
+}
+
+var dear = tokens.Price{Input: 4, Cached: 1, CacheWrite: 5, Output: 20}
+
+func TestBreakpointsServeOnlyAWholeEarlierRequest(t *testing.T) {
+	r := charged(t, NewTariff(&dear, nil, false, Overrides{}))
+	require.Equal(t, Breakpoints, r.Cache)
+	require.NotEmpty(t, r.Compactions)
+	for i := 1; i < len(r.Turns); i++ {
+		if slices.ContainsFunc(r.Compactions, func(c Compaction) bool { return c.Turn == i+1 }) {
+			assert.Zero(t, r.Turns[i].Cached, "turn %d", i+1)
+		} else {
+			assert.Equal(t, r.Turns[i-1].Forwarded, r.Turns[i].Cached, "turn %d", i+1)
+		}
+	}
+	b := r.Abridged
+	assert.Equal(t, b.Tokens, b.Cached+b.Written)
+	assert.InDelta(t, float64(b.Cached+5*b.Written+4*b.SummaryRead+20*b.SummaryWritten)/1e6, b.Dollars, 1e-9)
+	assert.InDelta(t, b.Dollars*1e6/4, b.Cost, 1)
+	assert.Equal(t, r.Everything.Largest, r.Everything.Written, "each token is written once")
+}
+
+func TestTheChatsOwnModelSummarizesFromItsCache(t *testing.T) {
+	for _, cache := range []Cache{Prefix, Breakpoints} {
+		own := charged(t, NewTariff(&dear, &dear, true, Overrides{Cache: cache}))
+		other := charged(t, NewTariff(&dear, &dear, false, Overrides{Cache: cache})).Abridged
+		calls := len(own.Compactions)
+		assert.Zero(t, other.SummaryCached)
+		assert.InDelta(t, instructionTokens, (own.Abridged.SummaryRead-own.Abridged.SummaryCached)/calls, 130, "under %s, about a turn at most is fresh", cache)
+		assert.InEpsilon(t, other.SummaryRead+calls*own.Turns[0].Sent, own.Abridged.SummaryRead, 0.15, "the system prompt is read too")
+		assert.Less(t, own.Abridged.Cost, other.Cost)
+	}
+}
+
+func TestDollarsAreSummedOnlyIfEveryModelHasAPrice(t *testing.T) {
+	priced := longChat(t, 5, 1, 4000)
+	priced.Tariff = NewTariff(&dear, nil, true, Overrides{})
+	assert.Contains(t, run(t, settings(), priced).String(), "in dollars")
+	mixed := run(t, settings(), priced, longChat(t, 5, 1, 4000))
+	assert.Zero(t, mixed.Everything.Dollars+mixed.Abridged.Dollars)
+	assert.Positive(t, mixed.Conversations[0].Abridged.Dollars)
+	assert.Contains(t, mixed.String(), "each model's own prices")
 }
 
 func TestAMessageThatCannotFitIsReported(t *testing.T) {
 	all, err := Read(strings.NewReader(fmt.Sprintf(`{"role":"user","content":%q}`, strings.Repeat("word ", 2000))))
 	require.NoError(t, err)
-	all[0].Window.Total = 1000
+	all[0].Window.Total, all[0].Tariff = 1000, NewTariff(nil, nil, false, Overrides{})
 	assert.Contains(t, run(t, settings(), all...).String(), "Even through abridge, 1 turn would not have fit")
 }
 
