@@ -67,6 +67,7 @@ type conversation struct {
 	active     time.Time
 	gauge      gauge
 	totals     totals
+	baseline   baseline
 	status     int // of the latest request
 
 	turns   []turn          // a ring: request n, from 0, is at n % maxTurns
@@ -82,12 +83,13 @@ type conversation struct {
 
 func (c *conversation) setModel(model string) {
 	if model = clip(model); model != c.model || c.searchable == "" {
-		c.model = strings.Clone(model)
+		c.model, c.baseline = strings.Clone(model), baseline{} // each model has its own cache
 		c.searchable = strings.ToLower(c.key.id + "\n" + model)
 	}
 }
 
-func (c *conversation) addRequest(r *events.Request) {
+// addRequest returns what the request was charged.
+func (c *conversation) addRequest(r *events.Request) charge {
 	chat := r.Chat
 	next := turn{
 		Sent:      count(chat.Sent),
@@ -103,9 +105,12 @@ func (c *conversation) addRequest(r *events.Request) {
 		c.turns[c.totals.Requests%maxTurns] = next
 	}
 	c.totals.addRequest(r)
+	call := c.baseline.charge(r, next.Compacted)
+	c.totals.Cost.add(call)
 	c.fresh = false
 	c.status = r.Status
 	c.gauge = gauge{chat.Forwarded, chat.Window, chat.Usable, chat.Warn, chat.Danger, chat.Level, chat.WindowSource, chat.Fixed, chat.Crowded}
+	return call
 }
 
 // turnsInOrder returns a copy, oldest first.

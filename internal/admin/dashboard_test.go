@@ -32,13 +32,12 @@ func TestBrowserGoesFromEmptyToLiveToDisconnectedAndBack(t *testing.T) {
 	s.Request(chat("first", 800, 800))
 	s.SummaryCall(&events.SummaryCall{Conversation: "first", Scope: "s", Usage: tokens.Usage{Prompt: 600}})
 	b.sees(title, "first")
-	b.sees("[data-field=saved]", "−600")
+	b.sees("[data-field=costNote]", "saved −600 tokens")
 	b.sees("#rows", "80%")
 
 	s.Compaction(step("first", compact.EventDone, ""))
 	s.Request(summarized("first", "They chose SQLite."))
 	b.sees("pre", "They chose SQLite.")
-	assert.Equal(t, "900", b.eval(`document.querySelector("[data-field=saved]").textContent`))
 	assert.Equal(t, "1", b.eval(`document.querySelectorAll("#chart .compaction").length`))
 
 	require.NoError(t, s.Close())
@@ -46,6 +45,30 @@ func TestBrowserGoesFromEmptyToLiveToDisconnectedAndBack(t *testing.T) {
 	serveAt(t, New(s.options), strings.TrimPrefix(s.url, "http://"))
 	b.sees("#empty", "No conversations yet")
 	b.sees("#connection", "Live")
+}
+
+func TestBrowserComparesCostsAndKeepsTheirUnitsApart(t *testing.T) {
+	s := serve(t, New(Options{}))
+	s.Request(billed(100_000, tokens.Usage{Prompt: 100_000}))
+	s.SummaryCall(&events.SummaryCall{Conversation: "a", Scope: "s", Usage: tokens.Usage{Prompt: 5000}, Price: price, Priced: true})
+	b := browse(t, s, phone)
+	b.sees("#totals [data-field=cost]", "$1.05")
+	b.sees("[data-field=costNote]", "$1.00 without · saved −$0.05 (−5%)")
+	assert.NotContains(t, b.eval(`document.querySelector("#totals").innerText`), "tokens")
+
+	s.Request(billed(300_000, tokens.Usage{Prompt: 50_000}))
+	s.SummaryCall(&events.SummaryCall{Conversation: "a", Scope: "s", Usage: tokens.Usage{Prompt: 600}})
+	b.sees("[data-field=unpriced]", "600 tokens · 0 tokens without · saved −600 tokens")
+	b.sees("#totals [data-field=cost]", "$1.55")
+	b.sees("[data-field=costNote]", "$4.00 without · saved $2.45 (61%)")
+	b.sees("[data-field=outgrown]", "1 turn would not have fit")
+	b.assertFitsWidth()
+
+	b.do(chromedp.Click(chromedp.CSS("#rows a")))
+	for _, text := range []string{"$1.55 with abridge · $4.00 without", "600 tokens with abridge", "1 turn would not have fit"} {
+		b.sees("#conversation [data-field=cost]", text)
+	}
+	b.assertFitsWidth()
 }
 
 func TestBrowserShowsMarkupAsTextAndFitsAPhone(t *testing.T) {

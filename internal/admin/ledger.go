@@ -55,10 +55,11 @@ func (l *ledger) request(r *events.Request) {
 		return
 	}
 	if l.forgottenSince(k, r.Time) {
+		l.totals.Cost.add(new(baseline).charge(r, false))
 		return
 	}
 	c := l.touch(k, chat.Model, r.Time.Add(r.Duration))
-	c.addRequest(r)
+	l.totals.Cost.add(c.addRequest(r))
 	l.setText(c, text{chat.Summary, chat.Notes, chat.Recalled})
 }
 

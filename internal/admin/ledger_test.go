@@ -34,6 +34,8 @@ func TestTotalsCountOnlySuccessfulRequestsButEverySummaryCall(t *testing.T) {
 		Requests: 5, Failed: 3, Sent: 1070, Forwarded: 470, Reported: 400, Cached: 200,
 		SummaryCalls: 2, SummaryFailures: 1, SummaryTokens: 900, Compactions: 1, Fallbacks: 1, Waits: 1, Waited: time.Second,
 	}
+	want.Cost = s.overview("").Totals.Cost
+	assert.EqualValues(t, 5, want.Cost.Tokens.Calls, "a reply that broke off after its usage is charged")
 	assert.Equal(t, want, s.overview("").Totals)
 	assert.Equal(t, want, s.detail("a").Totals)
 }

@@ -19,6 +19,10 @@ type totals struct {
 	Reported  int64 `json:"reported"`
 	Cached    int64 `json:"cached"`
 
+	Cost cost `json:"cost"`
+	// Outgrown counts the successful requests that would not have fit whole.
+	Outgrown int64 `json:"outgrown"`
+
 	SummaryCalls    int64 `json:"summaryCalls"`
 	SummaryFailures int64 `json:"summaryFailures"`
 	SummaryTokens   int64 `json:"summaryTokens"`
@@ -40,6 +44,9 @@ func (t *totals) addRequest(r *events.Request) {
 		t.Failed++
 		return
 	}
+	if chat.Outgrown() {
+		t.Outgrown++
+	}
 	t.Sent += int64(count(chat.Sent))
 	t.Forwarded += int64(count(chat.Forwarded))
 	t.Reported += int64(count(chat.Usage.Prompt))
@@ -48,6 +55,7 @@ func (t *totals) addRequest(r *events.Request) {
 
 func (t *totals) addSummaryCall(call *events.SummaryCall) {
 	t.SummaryCalls++
+	t.Cost.add(charge{price: call.Price, priced: call.Priced, with: bounded(call.Usage)})
 	t.SummaryTokens += int64(count(call.Usage.Prompt)) + int64(count(call.Usage.Completion))
 	if call.Failed {
 		t.SummaryFailures++

@@ -2,8 +2,10 @@
 import { currentToken } from "./token.js";
 
 /**
+ * @typedef {Record<"calls" | "with" | "without", number>} Comparison
  * @typedef {Record<"requests" | "failed" | "sent" | "forwarded" | "reported" | "cached" | "summaryCalls" |
- *   "summaryFailures" | "summaryTokens" | "compactions" | "fallbacks" | "waits" | "waitedNanos", number>} Totals
+ *   "summaryFailures" | "summaryTokens" | "compactions" | "fallbacks" | "waits" | "waitedNanos" | "outgrown", number> &
+ *   {cost: Record<"dollars" | "tokens", Comparison>}} Totals
  * @typedef {{tokens: number, window: number, usable: number, warn: number, danger: number, level: string,
  *   source: string, fixed: number, crowded: boolean}} Gauge
  * @typedef {{ref: string, id: string, scope: string, model: string, idleSeconds: number, status: number,

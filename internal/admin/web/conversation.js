@@ -1,8 +1,9 @@
 /** @import {Detail, Gauge, Step} from "./api.js" */
 import { abort, forget, Refusal } from "./api.js";
 import { showChart } from "./chart.js";
+import { describeCosts, describeOutgrown } from "./cost.js";
 import { fill, find, instantiate, setText, showText } from "./dom.js";
-import { dotted, exact, plural, saved } from "./format.js";
+import { dotted, exact, plural } from "./format.js";
 import { share, showGauge } from "./gauge.js";
 import { describeCrowding, describeWindow, describeWindowChange } from "./window.js";
 
@@ -28,9 +29,9 @@ export function showConversation(ref, conversation) {
       scope && `scope ${scope.slice(0, 8)}`,
       plural(totals.requests, "turn"),
       plural(totals.compactions, "compaction"),
-      `${saved(totals)} tokens saved, net`,
       status >= 400 && `latest reply: status ${status}`,
     ),
+    cost: dotted(...describeCosts(totals).flatMap(({ paid, against }) => [`${paid} with abridge`, against]), describeOutgrown(totals)),
     fill: totals.requests ? describeFill(gauge) : "Its first reply has not ended yet.",
     level: gauge.usable ? share(gauge) : "",
   });

@@ -1,5 +1,3 @@
-/** @import {Totals} from "./api.js" */
-
 export const exact = new Intl.NumberFormat("en").format;
 export const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 export const percent = new Intl.NumberFormat("en", { style: "percent" }).format;
@@ -20,9 +18,4 @@ export function ago(seconds) {
 /** @param {...(string | false | undefined)} parts @returns {string} those that are present */
 export function dotted(...parts) {
   return parts.filter(Boolean).join(" · ");
-}
-
-/** @param {Totals} totals @returns {string} negative while summaries have cost more than they removed */
-export function saved(totals) {
-  return short(totals.sent - totals.forwarded - totals.summaryTokens).replace("-", "−");
 }

@@ -1,13 +1,18 @@
 /** @import {Totals} from "./api.js" */
+import { describeCosts, describeOutgrown } from "./cost.js";
 import { fill, find } from "./dom.js";
-import { dotted, exact, percent, plural, saved, short } from "./format.js";
+import { dotted, exact, percent, plural } from "./format.js";
 
 /** @param {Totals} totals */
 export function showTotals(totals) {
-  const { sent, forwarded, reported, cached, summaryTokens, summaryFailures, waits, failed } = totals;
+  const { reported, cached, summaryFailures, waits, failed } = totals;
+  const [cost, unpriced] = describeCosts(totals);
   fill(find("#totals"), {
-    saved: saved(totals),
-    savedNote: `${short(sent)} sent − ${short(forwarded)} forwarded − ${short(summaryTokens)} on summaries`,
+    cost: cost?.paid ?? "–",
+    costNote: cost?.against ?? "nothing charged yet",
+    unpriced: unpriced ? `Models with no price: ${dotted(unpriced.paid, unpriced.against)}` : "",
+    costUnit: totals.cost.tokens.calls ? "Tokens are fresh input tokens. For dollars, set a price under “models”." : "",
+    outgrown: describeOutgrown(totals),
     cached: reported ? percent(cached / reported) : "–",
     cachedNote: reported ? "as the provider reported" : "no usage reported",
     compactions: exact(totals.compactions),
