@@ -58,6 +58,8 @@ type chat struct {
 	limit    int // unless zero, the provider refuses more
 	refusal  func(prompt int) compact.Refusal
 	miscount func(forwarded) int // unless nil, replaces the honest count
+	caches   bool                // the provider reports what it read from a cache of the last request
+	previous forwarded
 }
 
 // newChat returns a chat with the default policy, no store and no summarizer.
@@ -158,7 +160,7 @@ func (c *chat) send() forwarded {
 	if c.miscount != nil {
 		turn.Counted(ctx, tokens.Usage{Prompt: c.miscount(f)})
 	} else if c.density > 0 {
-		require.False(c.t, turn.Counted(ctx, tokens.Usage{Prompt: c.count(f)}), "an honest count was taken for truncation")
+		require.False(c.t, turn.Counted(ctx, c.usage(f)), "an honest count was taken for truncation")
 	}
 	if c.buffered {
 		release(turn, body)
@@ -167,6 +169,7 @@ func (c *chat) send() forwarded {
 	if !c.hurried {
 		c.engine.Wait()
 	}
+	c.previous = f
 	require.NotContains(c.t, f.body+f.summary+f.carried+f.recalled, overwritten)
 	return f
 }
@@ -182,6 +185,14 @@ func release(turn *compact.Turn, body []byte) {
 }
 
 func (c *chat) count(f forwarded) int { return int(c.density * float64(f.weight())) }
+
+func (c *chat) usage(f forwarded) tokens.Usage {
+	u := tokens.Usage{Prompt: c.count(f), ReportsCache: c.caches}
+	if c.caches && f.beginsWith(c.previous) {
+		u.Cached = c.count(c.previous)
+	}
+	return u
+}
 
 // refusePast makes the provider refuse a prompt and output cap of more than limit, and name it and its count.
 func (c *chat) refusePast(limit int) *chat {
@@ -285,6 +296,10 @@ type forwarded struct {
 	summary, carried, recalled string
 	refusals                   int  // before this one
 	failed                     bool // this one was refused too
+}
+
+func (f forwarded) beginsWith(earlier forwarded) bool {
+	return len(f.messages) >= len(earlier.messages) && slices.Equal(f.messages[:len(earlier.messages)], earlier.messages)
 }
 
 func (f forwarded) outputCap() int { return int(gjson.Get(f.body, "max_tokens").Int()) }

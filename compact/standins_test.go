@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"abridge/compact"
 	"abridge/compact/internal/chattest"
 )
 
@@ -28,6 +29,11 @@ func (m *model) Summarize(ctx context.Context, prompt string) (string, error) {
 		return account(call), nil
 	}
 	return m.answer(ctx, call, prompt)
+}
+
+// Continue takes the sequel's body for its prompt.
+func (m *model) Continue(ctx context.Context, s compact.Sequel) (string, error) {
+	return m.Summarize(ctx, s.Body().String())
 }
 
 // hold makes calls wait until release. Started is closed by the first.

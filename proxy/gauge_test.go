@@ -85,7 +85,7 @@ func TestOtherStreamOptionsAreKept(t *testing.T) {
 
 func TestUsageIsReadInAllItsForms(t *testing.T) {
 	const counts = `{"prompt_tokens":400,"completion_tokens":9,"prompt_tokens_details":{"cached_tokens":384}}`
-	counted := tokens.Usage{Prompt: 400, Cached: 384, Completion: 9}
+	counted := tokens.Usage{Prompt: 400, Cached: 384, Completion: 9, ReportsCache: true}
 	type form struct {
 		events []string
 		want   tokens.Usage

@@ -107,7 +107,7 @@ func TestSummaryCallGivesWayToAReplyThatGrows(t *testing.T) {
 		if !c.IsChat() || !c.Stream {
 			return summaries(w, c)
 		}
-		c.Reply(w, pt.Text(1, 200)) // 2,000 events
+		c.Reply(w, pt.Text(1, 300)) // 3,000 events
 		return true
 	}
 	r := start(t, llamaCpp(o))

@@ -55,7 +55,7 @@ func trip() *script {
 			"Limpet Cove,Wrack End,Plover Sands,Netherquay,Foghorn Ness,Eelgrass,Driftmouth,Puffin Stack,Lantern Rock,"+
 			"Oyster Reach,Curlew Creek,Whelk Hythe,Seal Skerry,Spindrift,Anchor Green,Farlight", ","),
 	}
-	s.say("I want to walk the coast path from Saltby to Farlight in September. I have no car, and I never eat meat. Help me plan it.",
+	s.say("I want to walk the coast path from Saltby in September. I have no car, and I never eat meat. Help me plan it.",
 		"Gladly. It divides into twenty-four stages, each ending in a village with a bed and a bus stop. September is a good choice: "+
 			"the sea is still warm and the inns have room. For each stage we can settle the route, the weather and the evening.")
 	s.say("First, is there somewhere to leave a suitcase until I come back?",

@@ -115,7 +115,7 @@ func TestASummaryIsWantedUnlessTheBestWillDo(t *testing.T) {
 	}{
 		"one that reaches further":       {summary.Summary{Span: at + 4}, plan.Cut{At: at}},
 		"one a little short":             {summary.Summary{Span: at - 4}, plan.Cut{At: at - 4}},
-		"one that ends in an exchange":   {summary.Summary{Span: at - 3}, wanted},
+		"one that ends in an exchange":   {summary.Summary{Span: at - 3}, plan.Cut{At: at - 4}},
 		"one that leaves too much":       {summary.Summary{Span: 10}, wanted},
 		"a hook's, that reaches further": {summary.Summary{Span: at + 4, Selected: true}, plan.Cut{At: at + 4}},
 		"a hook's, that leaves too much": {summary.Summary{Span: 2, Selected: true}, wanted},

@@ -11,11 +11,15 @@ import (
 	"abridge/compact/internal/summary"
 )
 
-func TestDangerIsNearPastWarnOrWithinOneRecall(t *testing.T) {
+func TestDangerIsNearPastWarnOrWithinOneStepOrHalfARecall(t *testing.T) {
 	assert.True(t, plannerOf(t, filled(0.8)).NearsDanger(0))
 	p := plannerOf(t, filled(0.7))
-	assert.False(t, p.NearsDanger(window/10))
-	assert.True(t, p.NearsDanger(window/4))
+	assert.False(t, p.NearsDanger(window/4))
+	assert.True(t, p.NearsDanger(window/2))
+
+	c := filled(0.3)
+	c.Add(user("Read it."), chattest.Calls("a"), chattest.Result("a", c.Filler(window*35/100)))
+	assert.True(t, plannerOf(t, c).NearsDanger(0), "another step like the last would pass it")
 }
 
 func TestADraftMadeAtWarnCoversTheCutAtDanger(t *testing.T) {

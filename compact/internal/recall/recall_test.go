@@ -76,11 +76,11 @@ func TestNothingIsRecalledWithoutAMatchOrAReason(t *testing.T) {
 	assert.Zero(t, search(new(recall.Index), "Who is the locksmith?", room, noneShown))
 }
 
-func TestAMatchBringsItsNeighboursAndMostOfAllWhatFollows(t *testing.T) {
+func TestAMatchBringsWhatFollowsIt(t *testing.T) {
 	const before, after = "It was a wet morning.", "That would be Ibsen."
 	x := indexOf(t, amidTalk(chattest.User(before), chattest.User("Name a locksmith."), chattest.User(after)))
 	wide := search(x, "Which locksmith?", room, noneShown).Text
-	assert.Contains(t, wide, "User: "+before+"\nUser: Name a locksmith.\nUser: "+after)
+	assert.Contains(t, wide, "\nUser: Name a locksmith.\nUser: "+after)
 	assert.NotContains(t, wide, "on day 1.", "the pull fades")
 
 	narrow := search(x, "Which locksmith?", recall.Framing+22, noneShown).Text

@@ -63,17 +63,19 @@ func Continue(ctx context.Context, o Order, shown Shown, h *history.History, bas
 		}
 		gap = text.Enclose("transcript", gapNotice, chunks[0].text)
 	}
-	question := text.Join("\n\n", previous, gap, sequelNotice, w.closing())
+	size := func() int {
+		return shown.Tokens + int(float64(tokens.Estimate(previous+gap+sequelNotice+w.closing()))*o.Scale.Slope)
+	}
+	left := o.Scale.Weight(int(tuning.Brim*float64(o.Window)) - size())
+	if float64(left) < tuning.ShortestSequel*float64(w.words()*tuning.WeightPerWord) {
+		return base, errNoRoom
+	}
+	w.room = min(w.room, left)
+	question := jsonscan.Escape(text.Join("\n\n", previous, gap, sequelNotice, w.closing()))
 	s := Sequel{
 		Request: h,
-		Body: func(edits ...wire.Edit) wire.Body {
-			return h.RenderAsking(shown.View, span, jsonscan.Escape(question), edits)
-		},
-		Tokens: shown.Tokens + int(float64(tokens.Estimate(question))*o.Scale.Slope), Cached: shown.Tokens,
-		Answer: int(float64(w.words()*tuning.WeightPerWord) * o.Scale.Density),
-	}
-	if s.Tokens+s.Answer > int(tuning.Brim*float64(o.Window)) {
-		return base, errNoRoom
+		Body:    func(edits ...wire.Edit) wire.Body { return h.RenderAsking(shown.View, span, question, edits) },
+		Tokens:  size(), Cached: shown.Tokens, Answer: int(float64(w.words()*tuning.WeightPerWord) * o.Scale.Density),
 	}
 	answer, err := shown.Model.Continue(ctx, s)
 	if err == nil {

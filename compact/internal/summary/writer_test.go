@@ -54,7 +54,7 @@ func (m *model) requireWritten(t *testing.T, c *chattest.Chat) {
 	t.Helper()
 	s, err := m.write(t, c)
 	require.NoError(t, err)
-	require.Equal(t, summary.Summary{Span: len(c.Messages), Text: written(len(m.prompts)), SkipsSystem: true}, s)
+	require.Equal(t, summary.Summary{Span: len(c.Messages), Text: written(len(m.prompts)), SkipsSystem: m.base.Span == 0}, s)
 }
 
 func TestALongHistoryIsSummarizedInChunksThatFit(t *testing.T) {

@@ -147,6 +147,9 @@ const (
 	OutputOfChunk = 1.0 / 30
 	// ExcerptsOfSummary is the room for messages beyond the reach of all chunks. More would clip the summary so far.
 	ExcerptsOfSummary = 0.5
+	// ShortestSequel is the share of a summary's length that the window must have room for beside
+	// the chat, for the chat's own model to write it from its cache. With less, it is given a transcript.
+	ShortestSequel = 0.5
 	// WeightPerWord turns a summary's room into the words to ask for. A word is about
 	// 1.4 tokens, and models run over: asked for a word a token, they are clipped or cut short.
 	WeightPerWord = 2
