@@ -34,13 +34,14 @@ func (e *Engine) newDecision(ctx context.Context, r Request) *decision {
 	}
 	h := r.History
 	h.VoidThinking(0)
-	m := &meter{engine: e, events: e.reporterFor(&r), policy: r.Policy, ceiling: r.Ceiling, fixed: h.Fixed(), sent: h.SizeFrom(0)}
+	relayed := r.settleMode()
+	m := &meter{engine: e, events: e.reporterFor(&r), policy: r.Policy, ceiling: r.Ceiling, relayed: relayed, passive: relayed != "" || r.Mode == ModeInForce, fixed: h.Fixed(), sent: h.SizeFrom(0)}
 	m.window = windowWatch{engine: e, events: &m.events, at: record.Window.Address(h, 0)}
 	m.findCarryover(ctx, h)
 	last := m.trail.last()
 	m.scale.Last, m.fitted, m.trail.forwarded = last.Reading, last.Reading.Tokens, last.Forwarded
 	m.cache, m.trail.before = last.Cache, last
-	m.caps.asked = h.OutputCap()
+	m.caps.asked, m.serverTrims = h.OutputCap(), h.Truncates()
 	m.caps.highest = max(m.caps.asked, last.OutputCap)
 	m.window.begin(ctx, r.Window, last.Guess)
 

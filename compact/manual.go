@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"abridge/compact/internal/plan"
+	"abridge/compact/wire"
 )
 
 // Reasons for which a compaction on request is skipped.
@@ -34,6 +35,8 @@ func (e *Engine) Compact(ctx context.Context, r Request) (Outcome, error) {
 		return Outcome{Skipped: reason}, nil
 	}
 	switch status, _ := e.Status(r.History.Scope(), r.Conversation); {
+	case r.History.Purpose() == wire.HistoryOnServer || r.History.Purpose() == wire.ServerCompacts:
+		return skip(string(r.History.Purpose()))
 	case r.History.Len() == 0:
 		return skip(SkipEmpty)
 	case status.Running || e.jobs.isRunning(r.History):

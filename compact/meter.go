@@ -39,6 +39,11 @@ type meter struct {
 	// overruns is set if the request goes past Policy.MaxTokens, as a cut would not pay.
 	overruns        bool
 	thinkingRefused bool
+	// passive is set for a request that teaches nothing, and relayed says why, if it cannot be compacted at all.
+	passive bool
+	relayed string
+	// serverTrims is set if usage may stop growing below the window, at the client's wish.
+	serverTrims bool
 }
 
 // outputCaps are the client's cap on the output, the highest in its conversation, and the one to forward.
@@ -106,8 +111,10 @@ func (m *meter) rescale(last tokens.Reading) {
 }
 
 func (m *meter) accept(ctx context.Context) {
+	if m.engine.Accept(m.events.scope); m.passive {
+		return
+	}
 	m.accepted = true
-	m.engine.Accept(m.events.scope)
 	m.window.settle(ctx)
 	if r := m.active.record; r != nil && !r.Stored() && (m.engine.store != nil || m.active.made != nil) {
 		m.storeCheckpoint(ctx, func(theirs *checkpoint.Checkpoint) bool { return !m.outgrows(theirs) })
@@ -130,6 +137,10 @@ func (m *meter) deny() {
 
 func (m *meter) count(ctx context.Context, usage tokens.Usage) (truncated bool) {
 	prompt := usage.Prompt
+	if m.passive {
+		m.counted = prompt
+		return false
+	}
 	if last := m.trail.before; !m.rewrites() && !m.thinkingRefused && last.Span == m.checkpoint().Span {
 		m.cache = last.Cache.After(last.Reading.Tokens-int(float64(last.Reading.Fleeting)*m.scale.Slope), usage)
 	}
@@ -139,7 +150,7 @@ func (m *meter) count(ctx context.Context, usage tokens.Usage) (truncated bool) 
 		m.counted = prompt
 		m.window.evidence.Counted(m.events.conversation, reading)
 		m.window.belief.Took(prompt)
-	case verdict == tokens.Truncated && m.window.stalled(ctx, reading.Peak):
+	case verdict == tokens.Truncated && !m.serverTrims && m.window.stalled(ctx, reading.Peak):
 		reading, truncated = tokens.Reading{}, true // it measured what was left of the request
 	case verdict == tokens.Truncated: // the count is at fault, so the last one stands
 		reading = m.scale.Last
@@ -150,7 +161,9 @@ func (m *meter) count(ctx context.Context, usage tokens.Usage) (truncated bool) 
 }
 
 func (m *meter) refuse(ctx context.Context, r Refusal, mayRetry bool) {
-	m.engine.Accept(m.events.scope) // it got past the credential
+	if m.engine.Accept(m.events.scope); m.passive { // it got past the credential
+		return
+	}
 	prompt := m.window.refused(ctx, r, window.Attempt{
 		Prompt: m.tokens(), OutputCap: m.caps.forwarded, Unsure: m.uncountedUnsure(), Fitted: m.fitted, Final: !mayRetry,
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"abridge/compact/wire"
 	"abridge/tokens"
 )
 
@@ -95,6 +96,18 @@ type Request struct {
 	// BindsThinking is set for a model that is known to refuse signed thinking once
 	// anything before it has changed. Of others, the first such refusal shows it.
 	BindsThinking bool
+}
+
+// settleMode makes the mode suit what the request asks for, and returns why it cannot be compacted, if so.
+func (r *Request) settleMode() (relayed string) {
+	switch purpose := r.History.Purpose(); {
+	case purpose == wire.HistoryOnServer, purpose == wire.ServerCompacts:
+		r.Mode = ModeOff
+		return string(purpose)
+	case purpose == wire.AsksForSummary && r.Mode != ModeOff:
+		r.Mode = ModeInForce
+	}
+	return ""
 }
 
 // automatic reports whether the request may be compacted without being asked.

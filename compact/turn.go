@@ -16,7 +16,7 @@ type Turn struct {
 	decision *decision
 	// forDraft is the decision on a copy of the history, if the reply's count may yet call for a draft.
 	forDraft *decision
-	// conversation is nil from Finish on.
+	// conversation is nil from Finish on, and for a request that is no turn of one.
 	conversation *conversation
 }
 
@@ -24,6 +24,10 @@ type Turn struct {
 // no longer than the Policy says. It cannot fail: what is missing is done without.
 func (e *Engine) Prepare(ctx context.Context, r Request) *Turn {
 	d := e.newDecision(ctx, r)
+	if d.meter.passive {
+		d.meter.caps.forwarded = d.meter.caps.asked
+		return &Turn{meter: d.meter, decision: d}
+	}
 	if r.Mode == ModeForce {
 		d.compact(ctx, plan.OnRequest)
 	}
@@ -112,7 +116,7 @@ func (t *Turn) Release() {
 // so that a server with a single slot answers the user first.
 func (t *Turn) Finish() {
 	if d := cmp.Or(t.decision, t.forDraft); d != nil {
-		if !t.conversation.removed.Load() { // a draft would bring back what was forgotten
+		if t.conversation != nil && !t.conversation.removed.Load() { // a draft would bring back what was forgotten
 			d.draftAhead()
 		}
 		d.copied.Free()

@@ -18,10 +18,12 @@ type Format interface {
 	RoleOf(raw string) Role
 	// Read decodes a message of valid JSON into m, whose parts it overwrites.
 	Read(raw string, m *Message) error
+	// Purpose says what a request with this last message asks for.
+	Purpose(r *Request, last string) Purpose
 
 	// AppendWithText appends a message with a paragraph before its text.
 	AppendWithText(out Body, raw, paragraph string) Body
-	// AppendSystem appends one system message: those given, which may be none, and then a paragraph.
+	// AppendSystem appends the leading system messages, which may be none, and then a paragraph, unless the Layout has a field for that.
 	AppendSystem(out Body, raws []string, paragraph string) Body
 	// AppendUser appends a new message from the user, with a marker as MarkerIn gives it.
 	AppendUser(out Body, text, marker string) Body
@@ -33,7 +35,15 @@ type Format interface {
 
 // Layout names the top-level fields of a request.
 type Layout struct {
+	// Name is the format's.
+	Name            string
 	Messages, Model string
+	// System is the field that holds the system prompt, where no message may. A system
+	// message must then follow a user's, and be last or precede an assistant's.
+	System string
+	// Itemized is set where a reply may be several messages and a result may come turns after its
+	// call. Such a format takes system messages anywhere, so those that are dropped are carried as they are.
+	Itemized bool
 	// Fixed are part of every prompt, as tool definitions are.
 	Fixed []string
 	// OutputCaps are the names under which a request may cap its output.
@@ -41,6 +51,19 @@ type Layout struct {
 	// Unique are read by abridge, so none may be given twice.
 	Unique []string
 }
+
+// Purpose is what a request asks for.
+type Purpose string
+
+// The purposes.
+const (
+	Turn Purpose = ""
+	// AsksForSummary has the vendor compact the history that is sent.
+	AsksForSummary Purpose = "asks-for-summary"
+	// HistoryOnServer sends only what is new, and ServerCompacts has chosen the vendor's compaction.
+	HistoryOnServer Purpose = "history-on-server"
+	ServerCompacts  Purpose = "server-compacts"
+)
 
 // Paragraph is a blank line, escaped.
 const Paragraph = `\n\n`

@@ -27,11 +27,14 @@ type Kind uint8
 
 // The kinds of part.
 const (
-	Text      Kind = iota
-	Call           // of a tool
-	Result         // of a call
-	Reasoning      // a model's, apart from its text
-	Media          // an image, a sound or a file
+	Text        Kind = iota
+	Call             // of a tool
+	Result           // of a call
+	Reasoning        // a model's, apart from its text
+	Media            // an image, a sound or a file
+	Definitions      // of tools
+	Opaque           // what only the provider can read; Text is its type
+	End              // of a result, in a format where results may come late
 )
 
 // Encoding is how a Part's text stands in the message's JSON.
@@ -61,10 +64,13 @@ type Part struct {
 	CallID string
 	// Value is what a shorter form of the part replaces in the message's JSON. It is empty if there can be none.
 	Value Span
-	// Signed is the weight of Reasoning that is valid only after the very history that
-	// it was made from, and otherwise zero. Value is then an element of a list: of the content, if InContent.
-	Signed    int
-	InContent bool
+	// Weight is that of a part whose Text does not show it.
+	Weight int
+	// Signed Reasoning is valid only after the very history that it was
+	// made from. Its Value is an element of a list: of the content, if InContent.
+	Signed, InContent bool
+	// Running is set on an End that more results will follow.
+	Running bool
 }
 
 // Arguments yields the texts among a Call's top-level arguments.
@@ -84,16 +90,28 @@ type Message struct {
 	// IDs of calls. With Text and Calls, they make the fingerprint that records are stored under.
 	RoleName, Links string
 	Parts           []Part
+	// Stays is set if the message sets up what follows, as by defining tools, so that it must outlast a cut.
+	Stays bool
+	// Joins is set if it must follow the exchange before it, as the rest of a server's own tool call does.
+	Joins bool
 }
 
+// Reference is the RoleName of an item that the request only names, and the server has.
+const Reference = "item_reference"
+
 // Text joins the texts and results, with a placeholder for each image or file.
-func (m *Message) Text() string {
+func (m *Message) Text() string { return m.join(true) }
+
+// Own is Text without results and quoted documents.
+func (m *Message) Own() string { return m.join(false) }
+
+func (m *Message) join(results bool) string {
 	var lines joiner
 	for i := range m.Parts {
-		switch p := &m.Parts[i]; p.Kind {
-		case Text, Result:
+		switch p := &m.Parts[i]; {
+		case p.Kind == Text, p.Kind == Result && results:
 			lines.add(p.Text)
-		case Media:
+		case p.Kind == Media && (results || m.Role != Tool):
 			lines.add("[" + p.Text + "]")
 		}
 	}
@@ -114,12 +132,14 @@ func (m *Message) Calls() string {
 // mediaWeight is flat, as an image's bytes say nothing of its tokens.
 const mediaWeight = 1200
 
-// UnsureWeight is that of the media and the reasoning.
+// UnsureWeight is that of the media, the reasoning and all else that the provider alone can count.
 func (m *Message) UnsureWeight() (weight int) {
 	for i := range m.Parts {
 		switch p := &m.Parts[i]; p.Kind {
 		case Reasoning:
-			weight += max(tokens.Estimate(p.Text), p.Signed)
+			weight += p.reasoningWeight()
+		case Opaque:
+			weight += p.Weight
 		case Media:
 			weight += mediaWeight
 		}
@@ -130,9 +150,37 @@ func (m *Message) UnsureWeight() (weight int) {
 // SignedWeight is the part of UnsureWeight that is signed thinking.
 func (m *Message) SignedWeight() (weight int) {
 	for i := range m.Parts {
-		weight += m.Parts[i].Signed
+		if p := &m.Parts[i]; p.Signed {
+			weight += p.reasoningWeight()
+		}
 	}
 	return weight
+}
+
+func (p *Part) reasoningWeight() int { return max(tokens.Estimate(p.Text), p.Weight) }
+
+// DefinitionsWeight is that of the tools that the message defines.
+func (m *Message) DefinitionsWeight() (weight int) {
+	for i := range m.Parts {
+		if p := &m.Parts[i]; p.Kind == Definitions {
+			weight += p.Weight
+		}
+	}
+	return weight
+}
+
+// Opened is how many more calls await their last result after the message than before it.
+func (m *Message) Opened() (calls int) {
+	for i := range m.Parts {
+		switch p := &m.Parts[i]; {
+		case p.CallID == "":
+		case p.Kind == Call:
+			calls++
+		case p.Kind == End && !p.Running:
+			calls--
+		}
+	}
+	return calls
 }
 
 // joiner joins lines, and does not copy a single one.

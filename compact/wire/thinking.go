@@ -3,19 +3,14 @@ package wire
 import (
 	"slices"
 	"strings"
-
-	"abridge/tokens"
 )
-
-// signatureBytes is about how many bytes of a signature one token of thinking makes.
-const signatureBytes = 6
 
 // thinkingPart reads a block of Claude's thinking, as Anthropic or a gateway writes it.
 func thinkingPart(block Value) Part {
 	part := Part{Kind: Reasoning, Text: block.Get("thinking").String()}
 	if signature := block.Get("signature").Str + block.Get("data").Str; signature != "" {
 		// The text may be a digest or empty, while the model reads all that the signature holds.
-		part.Value, part.Signed = spanOf(block), max(tokens.Estimate(part.Text), len(signature)/signatureBytes, 1)
+		part.Value, part.Signed, part.Weight = spanOf(block), true, len(signature)/opaqueBytes+1
 	}
 	return part
 }
@@ -28,7 +23,7 @@ func WithoutSigned(f Format, raw string) string {
 	out.Grow(len(raw))
 	written := 0
 	for _, p := range parts {
-		if p.Signed == 0 {
+		if !p.Signed {
 			continue
 		}
 		before, after := raw[written:p.Value.Start], strings.TrimLeft(raw[p.Value.End:], space)

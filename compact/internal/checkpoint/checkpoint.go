@@ -24,6 +24,8 @@ type Checkpoint struct {
 	System      string `json:"system,omitempty"`
 	Trims       []Trim `json:"trims,omitempty"`
 	Weight      int    `json:"weight"`
+	// Carried are messages before Cut that stay whole. Chat completions have none.
+	Carried []int `json:"whole,omitempty"`
 	// Summary is the one that the next builds on.
 	Summary summary.Summary `json:"account"`
 	// Usable is the tokens that system messages and tools left of the window when
@@ -52,7 +54,7 @@ var None = &Checkpoint{}
 // ID tells c from the checkpoints that show a history otherwise. How it is computed is part of the stored format.
 func (c *Checkpoint) ID() uint64 {
 	c.naming.Do(func() {
-		sum := history.Fingerprint{}.Extend(fmt.Sprint(c.Span, c.Cut, c.Trims), c.SummaryText, c.Notes, c.System)
+		sum := history.Fingerprint{}.Extend(fmt.Sprint(c.Span, c.Cut, c.Trims, c.Carried), c.SummaryText, c.Notes, c.System)
 		c.id = sum.Short()
 	})
 	return c.id
@@ -74,6 +76,9 @@ func (c *Checkpoint) OutgrownBy(window int, density float64) bool {
 func (c *Checkpoint) Size(h *history.History) tokens.Size {
 	size := h.SizeFrom(c.Cut)
 	size.Weight += c.Weight
+	for _, i := range c.Carried {
+		size = size.Plus(h.Size(i, i+1))
+	}
 	for _, trim := range c.Trims {
 		size = size.Minus(h.Trimmable(trim.Message))
 		size.Weight += trim.Weight

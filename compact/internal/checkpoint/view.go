@@ -16,6 +16,7 @@ type SummaryRole string
 const (
 	// RoleAuto is the default. It is RoleSystem for a plain chat, and RoleUser once the
 	// summary draws on tool output or retrieved text, which must not speak with the system's authority.
+	// In Responses and Messages it is always RoleUser, which leaves the cached instructions and tools as they are.
 	RoleAuto SummaryRole = "auto"
 	// RoleSystem puts the summary after the system prompt.
 	RoleSystem SummaryRole = "system"
@@ -47,12 +48,12 @@ func (c *Checkpoint) View(h *history.History, role SummaryRole, recalled []histo
 	c.preparing.Do(func() {
 		c.prepared = prepared{
 			summary: jsonscan.Escape(c.SummaryText), notes: jsonscan.Escape(c.Notes), system: jsonscan.Escape(c.System),
-			quotesOthers: h.QuotesOthers(max(c.Cut, c.Summary.Span)),
+			quotesOthers: h.Format().Layout().Itemized || h.QuotesOthers(max(c.Cut, c.Summary.Span)),
 			trimmed:      make([]atomic.Pointer[trimmedForm], len(c.Trims)),
 		}
 	})
 	p := &c.prepared
-	v := &history.View{Cut: c.Cut, System: p.system, Notes: p.notes, Recalled: recalled}
+	v := &history.View{Cut: c.Cut, Carried: c.Carried, System: p.system, Notes: p.notes, Recalled: recalled}
 	if role == RoleUser || role != RoleSystem && p.quotesOthers {
 		v.Notes = text.Join(wire.Paragraph, p.summary, p.notes)
 	} else {

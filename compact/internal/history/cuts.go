@@ -26,7 +26,7 @@ func (h *History) LastUser(i int) int { return int(h.through(i+1).user) - 1 }
 // CanCut reports whether the kept messages may start at i: at a user's message,
 // or inside a tool loop at an assistant's. No tool result loses its call so.
 func (h *History) CanCut(i int) bool {
-	if i <= 0 || i >= h.Len() {
+	if i <= 0 || i >= h.Len() || h.messages[i].joins {
 		return false
 	}
 	return h.Role(i) == wire.User || h.Role(i) == wire.Assistant && h.Role(i-1) != wire.User

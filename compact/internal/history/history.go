@@ -26,6 +26,7 @@ type History struct {
 	voided   int // the signed thinking of the messages before this one is left out
 
 	contents map[int]Content // the messages decoded so far
+	standing []Standing      // nil until it is needed
 
 	scope Scope
 	model string
@@ -39,7 +40,10 @@ type entry struct {
 	signed         uint32 // the part of unsure that is signed thinking
 	user           uint32 // how many messages there are up to and including the last user's
 	print          Fingerprint
+	open           uint16 // how many calls await their last result after it
 	role           wire.Role
+	// joins is set if it goes on with the exchange before it. The others say what Standing must look at.
+	joins, stays, hasBlocks, late bool
 }
 
 var noEntry entry
@@ -61,6 +65,9 @@ const maxModelName = 200
 func (h *History) SetModel(model string) {
 	h.model = strings.Clone(text.FirstPiece(model, maxModelName))
 	h.root = Fingerprint(h.scope).Extend("model", model)
+	if format := h.Format(); format != wire.Chat { // the formats number their messages differently
+		h.root = h.root.Extend(format.Layout().Name)
+	}
 }
 
 // Field returns a top-level field. It shares memory with the body.
@@ -77,6 +84,21 @@ func (h *History) Fields(yield func(name, value string) bool) {
 
 // Format is the one that the request is written in.
 func (h *History) Format() wire.Format { return h.request.Format }
+
+// Truncates reports whether the client has asked the server to drop old messages as it sees fit.
+func (h *History) Truncates() bool { return h.request.Truncates() }
+
+// Purpose says what the request asks for.
+func (h *History) Purpose() wire.Purpose {
+	if h.Len() == 0 {
+		return h.Format().Purpose(&h.request, "")
+	}
+	// Some clients name the assistant's items and send the rest. One that begins with a name sends no history.
+	if h.Role(0) == wire.Assistant && h.Message(0).RoleName == wire.Reference {
+		return wire.HistoryOnServer
+	}
+	return h.Format().Purpose(&h.request, h.Raw(h.Len()-1, h.Len()))
+}
 
 // OutputCap is the most output that the request asks for, or zero.
 func (h *History) OutputCap() (most int) {
@@ -128,7 +150,12 @@ func (h *History) Raw(from, to int) string {
 }
 
 // Content is a message's text and its calls, as in [wire.Message].
-type Content struct{ Text, Calls string }
+type Content struct {
+	Text, Calls string
+	// Said is what its author wrote: Text without results, and without the Blocks that a harness added to a user's message.
+	Said   string
+	Blocks []string
+}
 
 // Whole is the text and the calls together.
 func (c Content) Whole() string { return text.Join("\n", c.Text, c.Calls) }
@@ -141,7 +168,15 @@ func (h *History) Content(i int) Content {
 			h.contents = map[int]Content{}
 		}
 		m := h.Message(i)
-		c = Content{strings.Clone(m.Text()), m.Calls()}
+		c = Content{Text: strings.Clone(m.Text()), Calls: m.Calls()}
+		if c.Said = m.Own(); len(c.Said) == len(c.Text) {
+			c.Said = c.Text
+		} else {
+			c.Said = strings.Clone(c.Said)
+		}
+		if h.messages[i].hasBlocks {
+			c.Said, c.Blocks = splitHarness(c.Said)
+		}
 		h.contents[i] = c
 	}
 	return c

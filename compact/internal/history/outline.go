@@ -3,7 +3,6 @@ package history
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"abridge/compact/wire"
 )
@@ -32,16 +31,16 @@ func (h *History) Outline() Outline {
 	sum, first := o.Prints.root, -1
 	for i := range h.Len() {
 		m := h.Message(i)
-		words, answers := withoutReminders(m.Text()), i > 0 && h.Role(i-1) == wire.Assistant
-		piece := func() Piece { return Piece{i, Fingerprint{}.Extend(words).Short(), isPlaceholder(words)} }
+		words, answers := withoutReminders(m.Own()), i > 0 && h.Role(i-1) == wire.Assistant
+		o.Results = appendResults(o.Results, i, m.Parts)
 		switch role := h.Role(i); {
-		case role == wire.Tool, role == wire.User && answers && (declaresOutput(words) || isPlaceholder(words)):
-			o.Results, sum = append(o.Results, piece()), sum.Extend(m.RoleName, m.Links)
+		case role == wire.User && answers && (declaresOutput(words) || isPlaceholder(words)):
+			o.Results, sum = append(o.Results, pieceOf(i, words)), sum.Extend(m.RoleName, m.Links)
 		case role == wire.Assistant:
-			sum = sum.Extend(m.RoleName, m.Text(), m.Calls(), m.Links)
-		case words == "":
+			sum = sum.Extend(m.RoleName, m.Own(), m.Calls(), m.Links)
+		case words == "" && role != wire.Tool:
 		case role == wire.System:
-			o.Notes = append(o.Notes, piece())
+			o.Notes = append(o.Notes, pieceOf(i, words))
 		default:
 			sum = sum.Extend(m.RoleName, words, m.Links)
 		}
@@ -55,24 +54,31 @@ func (h *History) Outline() Outline {
 	return o
 }
 
-// reminderTags are what agents' harnesses put around the remarks that they add to a message, and may take out again.
-var reminderTags = []string{"system-reminder", "system_reminder", "environment_details"}
+func pieceOf(message int, words string) Piece {
+	return Piece{message, Fingerprint{}.Extend(words).Short(), isPlaceholder(words)}
+}
+
+// appendResults appends a piece for each result among a message's parts.
+func appendResults(pieces []Piece, message int, parts []wire.Part) []Piece {
+	var result wire.Message
+	for i, p := range parts {
+		if p.Kind == wire.Result || p.Kind == wire.Media && p.CallID != "" {
+			result.Parts = append(result.Parts, p)
+		}
+		if result.Parts != nil && (i+1 == len(parts) || parts[i+1].CallID != p.CallID) {
+			pieces, result.Parts = append(pieces, pieceOf(message, withoutReminders(result.Text()))), nil
+		}
+	}
+	return pieces
+}
 
 func withoutReminders(words string) string {
-	for _, tag := range reminderTags {
-		var kept []string
-		for opening, closing := "<"+tag+">", "</"+tag+">"; ; {
-			before, rest, _ := strings.Cut(words, opening)
-			_, rest, closed := strings.Cut(rest, closing)
-			if !closed {
-				break
-			}
-			kept, words = append(kept, strings.TrimSpace(before)), rest
-		}
-		words = strings.Join(slices.DeleteFunc(append(kept, strings.TrimSpace(words)), func(part string) bool { return part == "" }), "\n")
-	}
+	words, _ = splitTagged(words, reminderTags, false)
 	return words
 }
+
+// reminderTags are what agents' harnesses put around the remarks that they add to a message, and may take out again.
+var reminderTags = []string{"system-reminder", "system_reminder", "environment_details"}
 
 // maxPlaceholder is the length of the longest, in bytes.
 const maxPlaceholder = 240

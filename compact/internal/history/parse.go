@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"abridge/compact/internal/jsonscan"
 	"abridge/compact/internal/text"
@@ -45,6 +46,7 @@ func (p *Parser) Parse(format wire.Format, body []byte, scope Scope, maxMessages
 	h := &History{request: wire.Request{Format: format, Body: nocopy.String(body), Fields: make([]wire.Field, 0, 4)}, scope: scope, fixed: replyWeight}
 	r := reading{scan: jsonscan.Scanner{Text: h.request.Body}, history: h, parser: p, maxMessages: maxMessages}
 	subtle.XORBytes(r.key[:], p.secret[:], scope[:])
+	subtle.XORBytes(r.key[:], r.key[:], nocopy.Bytes(format.Layout().Name)) // the same bytes read otherwise in another format
 	if r.scan.Peek() != '{' {
 		return nil, errors.New("the body is not a JSON object")
 	}
@@ -100,7 +102,7 @@ func (r *reading) setting(name string) error {
 		if err := jsonscan.Valid(raw, start); err != nil {
 			return 0, err
 		}
-		return tokens.Estimate(jsonscan.Compact(raw)), nil
+		return wire.WeighFixed(raw), nil
 	})
 }
 
@@ -149,9 +151,9 @@ func (r *reading) read(raw string, offset int) (Content, tokens.Size, error) {
 	if err != nil {
 		return Content{}, tokens.Size{}, err
 	}
-	c := Content{m.Text(), m.Calls()}
+	c := Content{Text: m.Text(), Calls: m.Calls()}
 	words, unsure := tokens.Estimate(c.Text), m.UnsureWeight()
-	size := tokens.Size{Weight: MessageWeight + words + tokens.Estimate(c.Calls) + unsure, Unsure: unsure}
+	size := tokens.Size{Weight: MessageWeight + words + tokens.Estimate(c.Calls) + m.DefinitionsWeight() + unsure, Unsure: unsure}
 	if m.Role == wire.Assistant { // many templates leave out the reasoning that a client sends back
 		if answer := text.WithoutReasoning(c.Text); len(answer) < len(c.Text) {
 			size.Unsure += max(words-tokens.Estimate(answer), 0)
@@ -181,6 +183,17 @@ func (r *reading) addMessage(raw string, start int) error {
 	e.unsure = uint32(min(int(e.unsure)+size.Unsure, math.MaxInt32))
 	e.signed = uint32(min(int(e.signed)+m.SignedWeight(), math.MaxInt32))
 	e.print = h.Prefix(h.Len()).Extend(m.RoleName, c.Text, c.Calls, m.Links)
+	e.stays, e.hasBlocks = m.Stays, false
+	if own := m.Own(); (m.Role == wire.User || m.Role == wire.Tool) && strings.Contains(own, "</") {
+		_, blocks := splitHarness(own)
+		e.hasBlocks = blocks != nil
+	}
+	if h.Format().Layout().Itemized {
+		before := h.through(h.Len())
+		e.joins = m.Joins || m.Role == wire.Assistant && before.role == wire.Assistant
+		e.late = before.open > 0 && !e.joins && m.Role != wire.Tool
+		e.open = uint16(min(max(int(before.open)+m.Opened(), 0), math.MaxUint16))
+	}
 	if e.role == wire.User {
 		e.user = uint32(h.Len() + 1)
 	}

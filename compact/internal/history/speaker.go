@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,13 +11,18 @@ import (
 // Spoken returns what a person or the assistant wrote in message i, which is
 // nothing for a program's output.
 func (h *History) Spoken(i int) string {
-	if r := h.Role(i); r != wire.User && r != wire.Assistant {
+	if r := h.Role(i); r == wire.System || r == wire.User && h.IsOutput(i) || r == wire.Tool && !h.Format().Layout().Itemized {
 		return ""
 	}
-	if h.IsOutput(i) {
-		return ""
+	return h.Content(i).Said
+}
+
+// Speaker is who wrote what Spoken returns. A user's words may follow results in one message.
+func (h *History) Speaker(i int) wire.Role {
+	if h.Role(i) == wire.Tool {
+		return wire.User
 	}
-	return h.Content(i).Text
+	return h.Role(i)
 }
 
 // IsOutput reports whether message i is a program's output. The first request never is.
@@ -24,7 +30,7 @@ func (h *History) IsOutput(i int) bool {
 	if r := h.Role(i); r != wire.User || h.LastUser(i-1) < 0 {
 		return r == wire.Tool
 	}
-	words := h.Content(i).Text
+	words := cmp.Or(h.Content(i).Said, h.Content(i).Text)
 	return declaresOutput(words) || h.Role(i-1) == wire.Assistant && resemblesOutput(words) && endsInCommand(h.Content(i-1).Text)
 }
 

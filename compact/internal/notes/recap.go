@@ -106,10 +106,10 @@ func headed(heading, part string) string {
 	return "\n" + heading + ":\n" + part
 }
 
-// systemTexts lists the system messages among those before cut.
+// systemTexts lists the system messages among those before cut, unless the format carries those as they are.
 func systemTexts(h *history.History, cut int) (texts []string) {
 	for i := range cut {
-		if h.Role(i) == wire.System {
+		if h.Role(i) == wire.System && !h.Format().Layout().Itemized {
 			texts = append(texts, h.Content(i).Text)
 		}
 	}

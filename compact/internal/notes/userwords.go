@@ -37,13 +37,17 @@ const maxSentencesPerMessage = 24
 func collectUserWords(h *history.History, cut int) *userWords {
 	words := &userWords{}
 	shown := h.Opener(cut)
-	seen := map[string]bool{}
+	seen, begun := map[string]bool{}, false
 	for i := range cut {
-		if h.Role(i) != wire.User || i == shown {
+		if h.Speaker(i) != wire.User {
 			continue
 		}
 		said := h.Spoken(i)
-		if h.LastUser(i-1) < 0 {
+		isFirst := !begun && said != ""
+		if begun = begun || isFirst; i == shown {
+			continue
+		}
+		if isFirst {
 			words.first = said
 		}
 		said = words.takePins(said)

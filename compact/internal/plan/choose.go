@@ -4,7 +4,9 @@ import (
 	"abridge/compact/internal/checkpoint"
 	"abridge/compact/internal/notes"
 	"abridge/compact/internal/summary"
+	"abridge/compact/internal/text"
 	"abridge/compact/internal/tuning"
+	"abridge/tokens"
 )
 
 // Trigger says why a compaction began.
@@ -47,6 +49,7 @@ func (p Planner) ChooseCut(trigger Trigger, best summary.Summary) (Cut, bool) {
 type Plan struct {
 	Cut     int
 	Trims   []checkpoint.Trim
+	Carried Carried
 	Summary summary.Summary
 	// RecapWeight is the room for the summary and the notes.
 	RecapWeight int
@@ -56,13 +59,17 @@ type Plan struct {
 
 // Choose returns the plan for a cut and a summary.
 func (p Planner) Choose(cut int, best summary.Summary) Plan {
+	standing := p.History.Standing(cut)
+	p.required = requiredWeight(standing)
 	plan := Plan{Cut: cut, Trims: p.trims(cut), Summary: best}
+	kept := p.WeightUnder(&checkpoint.Checkpoint{Cut: cut, Trims: plan.Trims})
+	plan.Carried = carry(standing, min(p.WeightOf(tuning.Standing*p.free()), p.WeightOf(tuning.Brim-p.Share(kept))-notes.Least))
 	// The new checkpoint must be the longest, to be found first.
 	plan.Span = min(max(p.shapedBy(cut), best.Span, p.LongestSpan()+1), p.History.Len())
 	if len(plan.Trims) > 0 {
 		plan.Span = max(plan.Span, plan.Trims[len(plan.Trims)-1].Message+1)
 	}
-	plan.RecapWeight = p.recapBeside(p.WeightUnder(&checkpoint.Checkpoint{Cut: cut, Trims: plan.Trims}))
+	plan.RecapWeight = p.recapBeside(kept + plan.Carried.Weight)
 	return plan
 }
 
@@ -84,8 +91,11 @@ func (p Planner) shapedBy(cut int) int {
 // Checkpoint carries out a plan.
 func (p Planner) Checkpoint(plan Plan) *checkpoint.Checkpoint {
 	recap := notes.Write(p.History, plan.Cut, plan.Summary, plan.RecapWeight)
+	if instructions := plan.Carried.Instructions; instructions != "" {
+		recap.Notes, recap.Weight = text.Join("\n\n", recap.Notes, instructions), recap.Weight+tokens.Estimate(instructions)+1
+	}
 	return &checkpoint.Checkpoint{
-		Span: plan.Span, Cut: plan.Cut, Trims: plan.Trims, Summary: plan.Summary,
+		Span: plan.Span, Cut: plan.Cut, Trims: plan.Trims, Carried: plan.Carried.Messages, Summary: plan.Summary,
 		SummaryText: recap.Summary, Notes: recap.Notes, System: recap.System, Weight: recap.Weight,
 		Usable: int(p.free() * float64(p.Window())), Density: p.Scale.Density,
 	}

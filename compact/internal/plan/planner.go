@@ -18,6 +18,8 @@ type Planner struct {
 	Unsettled bool
 	// Outgrown is the span of a longer checkpoint that was given up, or zero.
 	Outgrown int
+
+	required int // the weight that must outlast the cut, once that is chosen
 }
 
 // Load is how full the request is as it stands.
@@ -37,7 +39,9 @@ func (p Planner) WeightUnder(c *checkpoint.Checkpoint) int { return p.Scale.Weig
 func (p Planner) Weigh(from, to int) int { return p.Scale.Weigh(p.History.Size(from, to)) }
 
 // weightFrom is the weight of the request with a cut and no recap.
-func (p Planner) weightFrom(cut int) int { return p.Scale.Weigh(p.History.SizeFrom(cut)) }
+func (p Planner) weightFrom(cut int) int {
+	return p.Scale.Weigh(p.History.SizeFrom(cut)) + p.carriedWeight(cut)
+}
 
 // free is the share of the window that system messages and tools leave.
 func (p Planner) free() float64 { return max(1-p.Share(p.History.Fixed()), 0) }

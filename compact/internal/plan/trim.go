@@ -52,7 +52,7 @@ func (p Planner) trims(cut int) []checkpoint.Trim {
 
 // shareWith is how much of the window the request fills with a cut, trims and a recap of this weight.
 func (p Planner) shareWith(cut int, trims []checkpoint.Trim, recap int) float64 {
-	return p.Share(p.WeightUnder(&checkpoint.Checkpoint{Cut: cut, Trims: trims, Weight: recap}))
+	return p.Share(p.WeightUnder(&checkpoint.Checkpoint{Cut: cut, Trims: trims, Weight: recap + p.carriedWeight(cut)}))
 }
 
 // depthNeeded is the least with which the request fits beside a recap, or else without one.

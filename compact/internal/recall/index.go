@@ -70,8 +70,8 @@ func (x *Index) Extend(h *history.History, from, to int, toolOutput bool) *Index
 	var sources []source
 	size := 0
 	for i := from; i < to; i++ {
-		said, speaker := h.Spoken(i), h.Role(i)
-		if said == "" && toolOutput && (speaker == wire.Tool || speaker == wire.User) {
+		said, speaker := h.Spoken(i), h.Speaker(i)
+		if said == "" && toolOutput && speaker == wire.User {
 			said, speaker = h.Content(i).Text, wire.Tool
 		}
 		sources, size = append(sources, source{said, i, speaker}), size+len(said)

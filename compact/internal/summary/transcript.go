@@ -23,10 +23,10 @@ func (w *writer) transcript(from, to int) (chunks []chunk, first int) {
 		var entries []string
 		end := first
 		for left := w.chunkWeight(); first > from; first-- {
-			if w.history.Role(first-1) == wire.System { // the recap has these word for word, and clients take them back
+			entry := w.entry(first - 1)
+			if entry == "" {
 				continue
 			}
-			entry := w.entry(first - 1)
 			if left -= tokens.Estimate(entry) + 1; left < 0 && len(entries) > 0 {
 				break
 			}
@@ -39,15 +39,28 @@ func (w *writer) transcript(from, to int) (chunks []chunk, first int) {
 	return chunks, first
 }
 
-// entry flattens message i to at most a chunk.
+// entry flattens message i to at most a chunk. It is empty if the message says nothing.
 func (w *writer) entry(i int) string {
-	c, speaker := w.history.Content(i), w.history.Role(i)
-	bulk := max(int(tuning.OutputOfChunk*float64(w.chunkWeight())), 150)
-	if w.history.IsOutput(i) {
-		speaker, c.Text = wire.Tool, text.Clip(c.Text, bulk)
+	h := w.history
+	if h.Role(i) == wire.System { // those are carried word for word, and clients take them back
+		return ""
+	}
+	c, bulk := h.Content(i), max(int(tuning.OutputOfChunk*float64(w.chunkWeight())), 150)
+	line := func(speaker wire.Role, words string) string {
+		if words == "" {
+			return ""
+		}
+		return speaker.String() + ": " + text.Defuse(text.Clip(words, w.chunkWeight()))
+	}
+	if h.IsOutput(i) {
+		said := h.Spoken(i)
+		return text.Join("\n", line(wire.Tool, text.Clip(strings.TrimSuffix(c.Text, said), bulk)), line(wire.User, said))
+	}
+	if c.Blocks != nil {
+		c.Text = c.Said
 	}
 	if c.Calls != "" {
 		c.Calls = "[calls] " + text.Clip(c.Calls, bulk)
 	}
-	return speaker.String() + ": " + text.Defuse(text.Clip(c.Whole(), w.chunkWeight()))
+	return line(h.Role(i), c.Whole())
 }

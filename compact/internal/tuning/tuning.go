@@ -51,6 +51,9 @@ const (
 	// Recap bounds the summary and the notes together. With no bound they displace
 	// recent messages: mini-swe-agent keeps 95% of those, not all.
 	Recap = 0.28
+	// Standing bounds the client's own instructions and system entries that are carried past a cut.
+	// It holds a long CLAUDE.md beside an agent's prompt in a window of 32k, and leaves the recent messages some room.
+	Standing = 0.4
 	// Recall bounds the passages that are quoted for one message. With no bound,
 	// LoCoMo costs twice as much, for two more points of recall.
 	Recall = 0.25

@@ -12,21 +12,20 @@ import (
 )
 
 // Chat is the format of OpenAI's chat completions.
-var Chat Format = chat{}
+var Chat Format = chat{writer{opening: `{"role":`, textType: "text"}}
 
-type chat struct{}
+type chat struct{ writer }
 
 var chatLayout = Layout{
-	Messages: "messages", Model: "model",
+	Name: "chat", Messages: "messages", Model: "model",
 	Fixed:      []string{"tools", "functions", "response_format"},
 	OutputCaps: []string{"max_tokens", "max_completion_tokens"},
 	Unique:     []string{"messages", "model", "stream", "stream_options", "tools", "functions", "max_tokens", "max_completion_tokens", "_meta"},
 }
 
-// These may not be given twice in a message, a content part and a call.
+// These may not be given twice in a message and in a call.
 var (
 	chatMessageNames = []string{"role", "content", "tool_calls", "tool_call_id", "function_call", "name"}
-	chatPartNames    = []string{"type", "text"}
 	chatCallNames    = []string{"id", "function", "name", "arguments"}
 )
 
@@ -58,7 +57,7 @@ func (chat) Read(raw string, m *Message) error {
 		case "tool_call_id":
 			answers = value.Str
 		case "content":
-			err = readChatContent(m, value)
+			err = readContent(m, value, readPart)
 		case "tool_calls", "function_call":
 			var more string
 			more, err = readChatCalls(m, value)
@@ -84,49 +83,6 @@ func readChatThinking(m *Message, blocks Value) {
 			m.Parts = append(m.Parts, thinkingPart(block))
 		}
 	}
-}
-
-func markAsResult(parts []Part, callID string) {
-	for i := range parts {
-		switch p := &parts[i]; p.Kind {
-		case Text:
-			p.Kind, p.CallID = Result, callID
-		case Media:
-			p.CallID = callID
-		}
-	}
-}
-
-func readChatContent(m *Message, content Value) error {
-	if !content.IsArray() {
-		m.Parts = append(m.Parts, Part{Kind: Text, Text: content.String(), Value: spanOf(content)})
-		return nil
-	}
-	for part := range jsonscan.Elements(content) {
-		form, words := "", part // a bare string is text too
-		err := jsonscan.Members(part, chatPartNames, func(key string, value Value) error {
-			switch key {
-			case "type":
-				form = value.Str
-			case "text", "refusal":
-				words = value
-			}
-			return nil
-		})
-		switch {
-		case err != nil:
-			return err
-		case strings.Contains(form, "thinking") || form == "reasoning":
-			thinking := thinkingPart(part)
-			thinking.InContent = true
-			m.Parts = append(m.Parts, thinking)
-		case words.Str != "" || form == "text" || form == "":
-			m.Parts = append(m.Parts, Part{Kind: Text, Text: words.Str, Value: spanOf(words)})
-		default:
-			m.Parts = append(m.Parts, Part{Kind: Media, Text: strings.TrimSuffix(strings.TrimPrefix(form, "input_"), "_url"), Value: spanOf(part)})
-		}
-	}
-	return nil
 }
 
 // readChatCalls takes a list of calls or a single one, and returns their IDs.
@@ -161,13 +117,30 @@ func readChatFunction(call *Part, function Value) error {
 		case "name":
 			call.Tool = value.Str
 		case "arguments", "input":
-			call.Text, call.Value, call.Encoding = cmp.Or(value.Str, value.Raw), spanOf(value), PlainText
-			if value.IsObject() {
-				call.Encoding = JSONObject
-			} else if key == "arguments" {
-				call.Encoding = JSONInString
-			}
+			*call = callPart(call.Tool, call.CallID, key, value)
 		}
 		return nil
 	})
 }
+
+// AppendSystem joins several system messages into one, since of several some
+// providers read only the first and others only the last. What the client has
+// marked for caching keeps its bytes, so that its entry outlasts a compaction.
+func (c chat) AppendSystem(out Body, raws []string, paragraph string) Body {
+	if len(raws) == 0 {
+		return append(out, `{"role":"system","content":"`, paragraph, `"}`)
+	}
+	var rest []string
+	if slices.ContainsFunc(raws, func(raw string) bool { return MarkerIn(raw) != "" }) {
+		for _, raw := range raws {
+			rest = append(rest, partsOf(gjson.Get(raw, "content"))...)
+		}
+		return append(out, withContent(raws[0], "["+strings.Join(append(rest, textPart(c.textType, paragraph)), ",")+"]"))
+	}
+	for _, raw := range raws[1:] {
+		rest = append(rest, escapedText(raw))
+	}
+	return c.appendAround(out, raws[0], "", strings.Join(append(rest, paragraph), Paragraph))
+}
+
+func (chat) Purpose(*Request, string) Purpose { return Turn }

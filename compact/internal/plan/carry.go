@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"abridge/compact/internal/history"
+	"abridge/compact/internal/notes"
+	"abridge/compact/internal/text"
+	"abridge/compact/internal/tuning"
+	"abridge/tokens"
+)
+
+// Carried is what stays whole of the messages before a cut.
+type Carried struct {
+	Messages []int
+	// Instructions are the client's blocks from the user's messages.
+	Instructions string
+	// Weight is that of all of it.
+	Weight int
+}
+
+// carriedWeight is the room that is kept for what outlasts a cut.
+func (p Planner) carriedWeight(cut int) int {
+	return max(min(p.History.StandingWeight(cut), p.WeightOf(tuning.Standing*p.free())), p.required)
+}
+
+func requiredWeight(all []history.Standing) (weight int) {
+	for _, s := range all {
+		if s.Need == history.Required {
+			weight += s.Weight
+		}
+	}
+	return weight
+}
+
+// carry takes all that is required, and of the rest what fits in weight: instruction files first, and the newest first.
+func carry(all []history.Standing, weight int) (c Carried) {
+	order := make([]*history.Standing, len(all))
+	for i := range all {
+		order[len(all)-1-i] = &all[i]
+	}
+	slices.SortStableFunc(order, func(a, b *history.Standing) int { return cmp.Compare(a.Need, b.Need) })
+	for _, s := range order {
+		if left := weight - c.Weight; s.Weight > left && s.Need == history.InstructionFile && s.Text != "" && left > notes.Least {
+			s.Text = text.Clip(s.Text, left-1)
+			s.Weight = tokens.Estimate(s.Text) + 1
+		} else if s.Weight > left && s.Need != history.Required {
+			*s = history.Standing{}
+		}
+		c.Weight += s.Weight
+	}
+
+	var blocks []string
+	for _, s := range all {
+		if s.Text != "" {
+			blocks = append(blocks, s.Text)
+			continue
+		}
+		for i := s.From; i < s.To; i++ {
+			c.Messages = append(c.Messages, i)
+		}
+	}
+	c.Messages, c.Instructions = slices.Compact(slices.Sorted(slices.Values(c.Messages))), strings.Join(blocks, "\n")
+	return c
+}
