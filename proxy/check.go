@@ -63,7 +63,7 @@ func (c *Checker) TrySummary(ctx context.Context) error {
 		return ErrNeedsDeployment
 	}
 	chat := s.upstream.request(http.MethodPost, s.upstream.base.EscapedPath()+chatPath, "", http.Header{}, true)
-	call := summaryCall{settings: s, to: s.summaryRoute(route{s.upstream, chat}), caller: provider.Caller{Model: s.Summary.Model}, prompt: "Reply with the word OK."}
+	call := s.newSummaryCall(s.summaryRoute(route{s.upstream, chat}), compact.Scope{}, provider.Question{Model: s.Summary.Model, Prompt: "Reply with the word OK."}, provider.Manner{})
 	text, err := call.do(ctx)
 	switch {
 	case call.status == http.StatusUnauthorized || call.status == http.StatusForbidden:

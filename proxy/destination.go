@@ -46,15 +46,21 @@ func newDestinations(cfg *config.Config, client *http.Client, loops *loopGuard) 
 		}
 	}
 	upstream = build(cfg.Upstream, false)
-	if cfg.Summary.URL == nil && cfg.Summary.APIKey == "" {
-		return upstream, upstream
-	}
 	other := cfg.Upstream
 	other.URL, other.APIKey = cmp.Or(cfg.Summary.URL, other.URL), cmp.Or(cfg.Summary.APIKey, other.APIKey)
+	if other.URL.String() == upstream.base.String() && other.APIKey == upstream.key {
+		return upstream, upstream
+	}
 	if other.URL.Scheme == upstream.base.Scheme && other.URL.Host == upstream.base.Host {
 		return upstream, build(other, false)
 	}
 	return upstream, build(config.Upstream{URL: other.URL, APIKey: cfg.Summary.APIKey}, true)
+}
+
+// refusesOption reports whether a model has lately refused stream_options.
+func (d *destination) refusesOption(model string) bool {
+	until, _ := d.optionRefusedUntil.Get(model)
+	return !until.IsZero() && time.Now().Before(until)
 }
 
 // locate returns the upstream's path for a client's, and the part of that below

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -41,15 +40,16 @@ func (x *exchange) scan() (*chat, error) {
 	c.request.Price, c.report.Priced = x.settings.Price(history.Model(), c.route.finder.ListPrice)
 	c.report.Price, c.report.Stated, c.report.Cap = c.request.Price, c.request.Window, int(x.settings.Thresholds.MaxTokens)
 	if x.settings.Summary.Mode != "extractive" {
-		c.request.Summarizer = c.newSummarizer(scope)
+		s := c.newSummarizer(scope)
+		if c.request.Summarizer = s; s.isChatsOwn() && !c.asksForSummary() {
+			c.request.Continuer = s
+		}
 		c.request.SummaryPrice, _ = x.settings.summaryPrice(history.Model())
 	}
 	c.route.call.Close = c.report.Streamed && c.route.finder.HangsUpAfterStreams()
-	c.claim = x.settings.finderOf(c.route).Shared().Chat()
-	if c.report.Streamed {
-		if until, _ := c.route.optionRefusedUntil.Get(history.Model()); until.IsZero() || time.Now().After(until) {
-			c.usageOption = provider.AskingForUsage(history.Field(provider.StreamOptions))
-		}
+	c.claim = x.settings.finderOf(c.route).Shared().Chat(c.request.Conversation)
+	if c.report.Streamed && !c.route.refusesOption(history.Model()) {
+		c.usageOption = provider.AskingForUsage(history.Field(provider.StreamOptions))
 	}
 	return c, nil
 }
@@ -73,17 +73,20 @@ func (c *chat) chooseRoute() {
 		history.SetModel(cmp.Or(history.Model(), name))
 	}
 
-	meta := history.Field("_meta")
-	if meta.Exists() && !x.settings.Summary.ForwardMeta {
+	if history.Field("_meta").Exists() && !x.settings.Summary.ForwardMeta {
 		c.edits = append(c.edits, compact.Edit{Name: "_meta"})
 	}
-	if meta.Get("compaction").Bool() {
+	if c.asksForSummary() {
 		c.route = x.settings.summaryRoute(c.route)
 		if model := x.settings.Summary.Model; model != "" {
 			history.SetModel(model)
 			c.edits = append(c.edits, compact.Edit{Name: "model", Value: string(gjson.AppendJSONString(nil, model))})
 		}
 	}
+}
+
+func (c *chat) asksForSummary() bool {
+	return c.request.History.Field("_meta").Get("compaction").Bool()
 }
 
 var identity = []string{"identity"}

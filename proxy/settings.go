@@ -15,7 +15,7 @@ type settings struct {
 	policy     *compact.Policy
 	outbound   *http.Client // of upstreams, summarizers and hooks
 	upstream   *destination
-	summaries  *destination // upstream, unless summary.url or its key is set
+	summaries  *destination // upstream, unless summary.url or its key is another
 	loops      *loopGuard
 	clientKeys [][sha256.Size]byte
 	// scopeHeaders are scope_headers in canonical form.

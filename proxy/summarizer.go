@@ -114,22 +114,25 @@ func (s *summarizer) Window(ctx context.Context) int {
 	return usable
 }
 
-// Summarize makes its call again if that gave way to a chat, or collided with one.
 func (s *summarizer) Summarize(ctx context.Context, prompt string) (string, error) {
 	if s.unfit != nil {
 		return "", s.unfit
 	}
 	to := s.settings.summaryRoute(s.chat)
-	call := &summaryCall{
-		settings: s.settings, to: to, caller: provider.Caller{Scope: string(s.scope[:]), Model: s.model()}, prompt: prompt, handling: s.handling,
-		manner: provider.Manner{CapField: s.capField, Window: s.modelWindow(ctx, to).Total},
-	}
+	question := provider.Question{Model: s.model(), Prompt: prompt, Handling: s.handling}
+	call := s.settings.newSummaryCall(to, s.scope, question, provider.Manner{CapField: s.capField, Window: s.modelWindow(ctx, to).Total})
+	return s.persist(ctx, call, func(shared *provider.SharedWindow) *provider.Claim {
+		return shared.Summary(call.size, call.size/3) // a summary is about a quarter of what it reads
+	})
+}
+
+// persist makes a call, and again if that gave way to a chat or collided with one. claim gives its part of a shared window.
+func (s *summarizer) persist(ctx context.Context, call *summaryCall, claim func(*provider.SharedWindow) *provider.Claim) (string, error) {
 	patience, stop := context.WithTimeoutCause(ctx, longestGiveWay, errStarved)
 	defer stop()
 	for range maxGiveWays {
-		if shared := s.settings.finderOf(to).Shared(); shared != nil && call.claim == nil {
-			size := tokens.Estimate(prompt)
-			call.claim = shared.Summary(size, size/3) // a summary is about a quarter of what it reads
+		if shared := s.settings.finderOf(call.to).Shared(); shared != nil && call.claim == nil {
+			call.claim = claim(shared)
 		}
 		summary, err := s.attempt(ctx, patience, call)
 		if cramped, ok := errors.AsType[*provider.CrampedError](err); ok {

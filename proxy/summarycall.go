@@ -19,9 +19,10 @@ import (
 const maxManners = 6
 
 var (
-	errCollided      = errors.New("the summary call and other requests filled the server's shared window")
-	errNotCompletion = errors.New("the summarizer's answer is not a chat completion")
-	errBrokeOff      = errors.New("the summarizer's stream broke off")
+	errCollided       = errors.New("the summary call and other requests filled the server's shared window")
+	errNotCompletion  = errors.New("the summarizer's answer is not a chat completion")
+	errBrokeOff       = errors.New("the summarizer's stream broke off")
+	errNoRoomToAnswer = errors.New("the model's window or output limit leaves a summary no room")
 )
 
 // summaryCall asks the summarizer for one answer, in the manner that its provider
@@ -30,30 +31,38 @@ type summaryCall struct {
 	settings *settings
 	to       route
 	caller   provider.Caller
-	prompt   string
-	handling []byte          // the chat's fields, as provider.AppendHandling gives them; every request has them all
-	manner   provider.Manner // to begin with, unless one has worked before
+	// body returns the request, with the fields that a manner gives.
+	body     func(fields []compact.Edit) []byte
+	size     int             // of the prompt, in tokens
+	leastCap int             // below which no request is worth sending
+	manner   provider.Manner // to begin with
 	claim    *provider.Claim // nil unless the server has a shared window
 
 	status int          // of the last answer
 	usage  tokens.Usage // of all the answers
 }
 
+// newSummaryCall returns the call that asks q, in the manner that has worked before, or else in the one given.
+func (s *settings) newSummaryCall(to route, scope compact.Scope, q provider.Question, manner provider.Manner) *summaryCall {
+	q.ForRouter = s.Summary.ForwardMeta
+	caller := provider.Caller{Scope: string(scope[:]), Model: q.Model}
+	return &summaryCall{settings: s, to: to, caller: caller, body: q.Request, size: tokens.Estimate(q.Prompt), manner: to.finder.Manner(caller, manner)}
+}
+
 func (c *summaryCall) do(ctx context.Context) (string, error) {
-	finder, size := c.to.finder, tokens.Estimate(c.prompt)
-	manner, kept := finder.Manner(c.caller)
-	if !kept {
-		manner = c.manner
-	}
+	finder, manner := c.to.finder, c.manner
 	var failure error
 	for tried := []provider.Manner{}; len(tried) < maxManners && !slices.Contains(tried, manner); {
 		tried = append(tried, manner)
-		answer, err := c.send(ctx, manner, size)
+		if !c.hasRoom(manner) {
+			return "", errNoRoomToAnswer
+		}
+		answer, err := c.send(ctx, manner)
 		if err != nil {
 			return "", err
 		}
 		if answer.refusal != nil {
-			if manner, err = c.refused(manner, size, answer.refusal); !errors.Is(failure, compact.ErrCutShort) {
+			if manner, err = c.refused(manner, answer.refusal); !errors.Is(failure, compact.ErrCutShort) {
 				failure = err // if only the cap is refused, a shorter summary will do without
 			}
 			continue
@@ -61,10 +70,10 @@ func (c *summaryCall) do(ctx context.Context) (string, error) {
 		if len(tried) > 1 {
 			finder.KeepManner(c.caller, manner)
 		}
-		written := c.count(answer.Completion, size)
+		written := c.count(answer.Completion)
 		switch {
 		case answer.CutShort():
-			manner, failure = manner.AfterCutShort(size, written), compact.ErrCutShort
+			manner, failure = manner.AfterCutShort(c.size, written), compact.ErrCutShort
 		case answer.Interrupted():
 			return "", fmt.Errorf("the summary ended with %s", answer.Finish)
 		default:
@@ -77,13 +86,15 @@ func (c *summaryCall) do(ctx context.Context) (string, error) {
 	return "", failure
 }
 
+func (c *summaryCall) hasRoom(m provider.Manner) bool { return m.Cap(c.size) >= c.leastCap }
+
 // refused returns the manner to try next, which may be the same, and the error if that is of no use.
-func (c *summaryCall) refused(m provider.Manner, size int, refusal []byte) (provider.Manner, error) {
+func (c *summaryCall) refused(m provider.Manner, refusal []byte) (provider.Manner, error) {
 	if c.settings.finderOf(c.to).Collided(refusal) {
 		return m, errCollided
 	}
-	if overflow, ok := provider.ReadOverflow(c.status, refusal, size, c.settings.Upstream.OverflowPatterns); ok {
-		return m.AfterOverflow(size, overflow), &compact.TooLongError{Window: overflow.Limit}
+	if overflow, ok := provider.ReadOverflow(c.status, refusal, c.size, c.settings.Upstream.OverflowPatterns); ok {
+		return m.AfterOverflow(c.size, overflow), &compact.TooLongError{Window: overflow.Limit}
 	}
 	if c.status == http.StatusOK && !provider.IsError(refusal) {
 		return m, errNotCompletion
@@ -92,15 +103,13 @@ func (c *summaryCall) refused(m provider.Manner, size int, refusal []byte) (prov
 	if c.status != http.StatusOK {
 		err = fmt.Errorf("the summarizer answered %d %s", c.status, http.StatusText(c.status))
 	}
-	return m.AfterRefusal(size, c.status, refusal), err
+	return m.AfterRefusal(c.size, c.status, refusal), err
 }
 
 // count adds an answer to the usage, estimated if the provider gave none, and returns its length in tokens.
-func (c *summaryCall) count(answer provider.Completion, size int) int {
-	usage := cmp.Or(answer.Usage, tokens.Usage{Prompt: size, Completion: tokens.Estimate(string(answer.Text))})
-	c.usage.Prompt += usage.Prompt
-	c.usage.Cached += usage.Cached
-	c.usage.Completion += usage.Completion
+func (c *summaryCall) count(answer provider.Completion) int {
+	usage := cmp.Or(answer.Usage, tokens.Usage{Prompt: c.size, Completion: tokens.Estimate(string(answer.Text))})
+	c.usage = c.usage.Plus(usage)
 	return usage.Completion
 }
 
@@ -110,11 +119,10 @@ type summaryAnswer struct {
 	refusal []byte
 }
 
-func (c *summaryCall) send(ctx context.Context, m provider.Manner, size int) (answer summaryAnswer, err error) {
-	question := provider.Question{Model: c.caller.Model, Prompt: c.prompt, Handling: c.handling, ForRouter: c.settings.Summary.ForwardMeta, Progress: c.claim != nil}
-	body, streamed := question.Request(m, size)
+func (c *summaryCall) send(ctx context.Context, m provider.Manner) (answer summaryAnswer, err error) {
+	fields, streamed := m.Fields(c.size, c.claim != nil)
 	c.status, c.to.call.Close = 0, streamed && c.settings.finderOf(c.to).HangsUpAfterStreams()
-	err = post(ctx, c.settings.outbound, c.to.call, body, c.settings.Summary.Timeout, func(response *http.Response) error {
+	err = post(ctx, c.settings.outbound, c.to.call, c.body(fields), c.settings.Summary.Timeout, func(response *http.Response) error {
 		if c.status = response.StatusCode; provider.IsEventStream(response, streamed) {
 			return answer.readStream(bufio.NewScanner(c.claim.Watch(response.Body)))
 		}

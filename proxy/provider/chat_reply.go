@@ -68,6 +68,7 @@ type Completion struct {
 	Text   []byte // without the reasoning that came in a field of its own
 	Finish string // the finish_reason; empty if none has come
 	Usage  tokens.Usage
+	called bool // it has a tool call, which some servers end with "stop"
 }
 
 // Add reads a reply's body or an event's data, and reports whether it was JSON, and no error.
@@ -81,6 +82,10 @@ func (c *Completion) Add(doc []byte) bool {
 	choice := gjson.GetBytes(doc, "choices.0")
 	if finish := choice.Get("finish_reason").Str; finish != "" {
 		c.Finish = finish
+	}
+	c.called = c.called || choice.Get("delta.tool_calls.0").Exists() || choice.Get("message.tool_calls.0").Exists()
+	if c.called && c.Finish == "stop" {
+		c.Finish = "tool_calls"
 	}
 	content := choice.Get("delta.content")
 	if whole := choice.Get("message.content"); content.String() == "" && whole.String() != "" {

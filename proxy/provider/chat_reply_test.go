@@ -19,7 +19,7 @@ func TestACompletionIsGatheredFromAStream(t *testing.T) {
 	} {
 		assert.True(t, c.Add([]byte(event)), event)
 	}
-	assert.Equal(t, Completion{[]byte("One two"), "stop", tokens.Usage{Prompt: 9, Completion: 2}}, c)
+	assert.Equal(t, Completion{Text: []byte("One two"), Finish: "stop", Usage: tokens.Usage{Prompt: 9, Completion: 2}}, c)
 	assert.True(t, c.Add([]byte(`{"choices":[{"message":{"content":"One two"}}]}`)))
 	assert.Equal(t, "One two", string(c.Text), "an event that repeats the whole answer adds nothing")
 }

@@ -1,11 +1,15 @@
 package provider
 
 import (
-	"encoding/json"
-	"slices"
+	"bytes"
+	"cmp"
+	"fmt"
+	"strconv"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
+	"abridge/compact/wire"
 )
 
 // A chat request's fields that steer its reply. Package wire knows those that make its prompt.
@@ -35,40 +39,37 @@ type Question struct {
 	Handling []byte
 	// ForRouter marks the request as a compaction's, in _meta.
 	ForRouter bool
-	// Progress has llama.cpp stream events from the start, so that it soon sees a cancelled call.
-	Progress bool
 }
 
-type askRequest struct {
-	Model               string          `json:"model"`
-	Messages            []askMessage    `json:"messages"`
-	Meta                json.RawMessage `json:"_meta,omitempty"`
-	Stream              bool            `json:"stream,omitempty"`
-	StreamOptions       json.RawMessage `json:"stream_options,omitempty"`
-	ReturnProgress      bool            `json:"return_progress,omitempty"`
-	MaxTokens           int             `json:"max_tokens,omitempty"`
-	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`
-}
-
-type askMessage struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
-}
-
-// Request returns the body that asks q in a manner, and whether that is for a stream. size is the prompt's tokens.
-func (q Question) Request(m Manner, size int) (body []byte, streamed bool) {
-	r := askRequest{Model: q.Model, Messages: []askMessage{{"user", q.Prompt}}, Stream: m.Stream || q.Progress, ReturnProgress: q.Progress}
+// Request returns the body that asks q, with the fields that a Manner gives.
+func (q Question) Request(fields []wire.Edit) []byte {
+	body := append([]byte("{"), q.Handling...)
+	body = gjson.AppendJSONString(append(body, `"model":`...), q.Model)
+	prompt, _ := Encode(q.Prompt) // text always has an encoding
+	body = fmt.Appendf(body, `,"messages":[{"role":"user","content":%s}]`, bytes.TrimSpace(prompt))
 	if q.ForRouter {
-		r.Meta = json.RawMessage(`{"compaction":true}`)
+		body = append(body, `,"_meta":{"compaction":true}`...)
 	}
-	if r.Stream && !m.NoUsage {
-		r.StreamOptions = json.RawMessage(withUsage)
+	for _, f := range fields {
+		body = fmt.Appendf(body, ",%q:%s", f.Name, f.Value)
 	}
-	if m.CapField == MaxCompletionTokens {
-		r.MaxCompletionTokens = m.Cap(size)
-	} else {
-		r.MaxTokens = m.Cap(size)
+	return append(body, '}')
+}
+
+// Fields returns the top-level fields that ask in this manner, and whether that is for a stream. prompt is
+// in tokens. With progress, llama.cpp streams events from the start, and so soon sees a cancelled call.
+func (m Manner) Fields(prompt int, progress bool) (fields []wire.Edit, streamed bool) {
+	if streamed = m.Stream || progress; streamed {
+		fields = append(fields, wire.Edit{Name: Stream, Value: "true"})
 	}
-	body, _ = Encode(r) // it holds only text, numbers and constant JSON
-	return slices.Insert(body, len("{"), q.Handling...), r.Stream
+	if streamed && !m.NoUsage {
+		fields = append(fields, wire.Edit{Name: StreamOptions, Value: withUsage})
+	}
+	if progress {
+		fields = append(fields, wire.Edit{Name: "return_progress", Value: "true"})
+	}
+	if most := m.Cap(prompt); most > 0 {
+		fields = append(fields, wire.Edit{Name: cmp.Or(m.CapField, MaxTokens), Value: strconv.Itoa(most)})
+	}
+	return fields, streamed
 }

@@ -35,8 +35,9 @@ type Manner struct {
 	// CapField names the output cap, if there is to be one; empty means max_tokens.
 	CapField string
 	// Window is the model's, or zero. The cap fits in it beside the prompt.
-	Window int
-	most   int // the highest cap; zero for none
+	Window  int
+	most    int  // the highest cap; zero for none
+	counted bool // the provider has counted most of the prompt, so its size needs little margin
 }
 
 // Cap is the output cap for a prompt of about this many tokens, or zero for none.
@@ -44,7 +45,11 @@ func (m Manner) Cap(prompt int) int {
 	if m.Window == 0 {
 		return m.most
 	}
-	return min(m.most, max(m.Window-prompt-prompt/4, leastCap))
+	margin := prompt / 4
+	if m.counted {
+		margin = prompt / 32
+	}
+	return min(m.most, max(m.Window-prompt-margin, leastCap))
 }
 
 // AfterCutShort returns the manner to try when an answer ended at written tokens. It
@@ -142,10 +147,19 @@ func highestBelow(sent int, body []byte) (limit int) {
 }
 
 // Caller is a model as one scope reaches it. What an account can afford is its own.
-type Caller struct{ Scope, Model string }
+type Caller struct {
+	Scope, Model string
+	// Sequel is set for the calls that repeat a chat's fields, and so meet other demands.
+	Sequel bool
+}
 
-// Manner returns the manner that has lately worked for a caller, if any has.
-func (f *Finder) Manner(c Caller) (Manner, bool) { return f.manners.Get(c) }
+// Manner returns the manner that has lately worked for a caller, or else the usual one.
+func (f *Finder) Manner(c Caller, usual Manner) Manner {
+	if m, kept := f.manners.Get(c); kept {
+		return m
+	}
+	return usual
+}
 
 // KeepManner notes a manner that has worked.
 func (f *Finder) KeepManner(c Caller, m Manner) {

@@ -52,13 +52,11 @@ func TestACapFitsBesideThePrompt(t *testing.T) {
 
 func TestAMannerIsKeptForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f, caller := NewFinder(&url.URL{Scheme: "http", Host: "127.0.0.1:1"}, &http.Client{}), Caller{"scope", "m"}
+		f, caller := NewFinder(&url.URL{Scheme: "http", Host: "127.0.0.1:1"}, &http.Client{}), Caller{Scope: "scope", Model: "m"}
 		defer f.Close()
 		f.KeepManner(caller, Manner{Stream: true})
-		m, kept := f.Manner(caller)
-		assert.True(t, kept && m.Stream)
+		assert.True(t, f.Manner(caller, Manner{}).Stream)
 		time.Sleep(mannerTTL + time.Nanosecond)
-		_, kept = f.Manner(caller)
-		assert.False(t, kept)
+		assert.False(t, f.Manner(caller, Manner{}).Stream)
 	})
 }

@@ -49,8 +49,9 @@ type SharedWindow struct {
 	claims      []*Claim      // oldest first
 	changed     chan struct{} // closed when a summary call may have become possible; nil if none waits
 
-	ended     int // chats, ever
-	lastChat  int // the size of the largest that has just ended
+	ended     int    // chats, ever
+	lastChat  int    // the size of the largest that has just ended
+	lastOf    string // its conversation
 	lastEnded time.Time
 }
 
@@ -62,6 +63,9 @@ type Claim struct {
 	held      time.Time               // since when a chat has been kept from the server; zero if under way
 	tries     int
 	starvesAt int // of a summary call, on the window's count of ended chats
+
+	conversation string // of a chat or a sequel
+	cached       int    // the tokens that a sequel expects to find in its chat's slot; zero for any other request
 
 	prompt, output, written int // in tokens: sent, expected and streamed so far
 }
@@ -128,11 +132,11 @@ func (s *SharedWindow) makeRoom() (cancelled bool, left int) {
 
 // Chat notes a chat that has arrived, which takes no room until Send. Its Claim
 // must be released. A nil SharedWindow gives a nil Claim.
-func (s *SharedWindow) Chat() *Claim {
+func (s *SharedWindow) Chat(conversation string) *Claim {
 	if s == nil {
 		return nil
 	}
-	c := &Claim{window: s, held: time.Now()}
+	c := &Claim{window: s, held: time.Now(), conversation: conversation}
 	s.update(func() { s.claims = append(s.claims, c) })
 	return c
 }
@@ -189,7 +193,7 @@ func (s *SharedWindow) noteEnd(c *Claim) {
 		return
 	}
 	if s.ended++; c.size() >= s.lastChat || time.Since(s.lastEnded) > firstPause {
-		s.lastChat, s.lastEnded = c.size(), time.Now()
+		s.lastChat, s.lastOf, s.lastEnded = c.size(), c.conversation, time.Now()
 	}
 }
 
@@ -198,6 +202,14 @@ func (s *SharedWindow) Summary(prompt, output int) *Claim {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return &Claim{window: s, prompt: prompt, output: max(output, headroom), starvesAt: s.ended + starvation}
+}
+
+// Sequel is Summary for a call that begins with cached tokens of a conversation's last chat.
+// It takes over that chat's slot, so it runs in the conversation's pauses.
+func (s *SharedWindow) Sequel(conversation string, cached, prompt, output int) *Claim {
+	c := s.Summary(prompt, output)
+	c.conversation, c.cached = conversation, max(cached, 1)
+	return c
 }
 
 // Await waits until there is room for a summary call, and puts it under way until
@@ -212,7 +224,7 @@ func (c *Claim) Await(ctx context.Context, giveWay context.CancelCauseFunc) erro
 		if admitted {
 			return nil
 		}
-		if room := c.roomToShrinkTo(); room > 0 {
+		if room, cramped := c.cramped(); cramped {
 			return &CrampedError{room}
 		}
 		select {
@@ -245,16 +257,32 @@ func (c *Claim) enter(giveWay context.CancelCauseFunc) (changed <-chan struct{},
 	return s.changed, due, false
 }
 
-// roomToShrinkTo is the room beside the chats, if a summary call starves and less would serve, or else zero.
-func (c *Claim) roomToShrinkTo() int {
+// cramped returns the room beside the chats, and whether a summary call would do better to shrink to it.
+// A sequel cannot shrink, but can be replaced. That pays as soon as a stranger has taken its slot.
+func (c *Claim) cramped() (room int, cramped bool) {
 	s := c.window
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	chats, _, _ := s.load()
-	if room := s.size - max(chats, s.lastChat); s.ended >= c.starvesAt && room < c.size() && room >= max(s.size/5, LeastSummaryWindow) {
-		return room
+	chats := 0
+	for _, other := range s.claims {
+		if other.giveWay == nil && other.held.IsZero() {
+			chats += c.roomLostTo(other.conversation, other.size())
+		}
 	}
-	return 0
+	room = s.size - max(chats, c.roomLostTo(s.lastOf, s.lastChat))
+	starves := s.ended >= c.starvesAt
+	if c.cached > 0 {
+		return room, room < c.size() && (starves || c.tries > 0)
+	}
+	return room, room < c.size() && starves && room >= max(s.size/5, LeastSummaryWindow)
+}
+
+// roomLostTo is a chat's size, or nothing if the chat keeps a sequel's prompt in the cache. One that was compacted does not.
+func (c *Claim) roomLostTo(conversation string, size int) int {
+	if c.cached > 0 && conversation == c.conversation && size >= c.cached {
+		return 0
+	}
+	return size
 }
 
 // pauseEnds is when the last chat's client counts as idle, or sooner if a request

@@ -18,7 +18,7 @@ func inSharedWindow(t *testing.T, test func(*testing.T, *SharedWindow)) {
 }
 
 func sendChat(s *SharedWindow, prompt int) *Claim {
-	c := s.Chat()
+	c := s.Chat("a")
 	c.Send(prompt, 0, true)
 	return c
 }
@@ -78,7 +78,7 @@ func TestEachCancellationDoublesThePauseUnlessARequestWaits(t *testing.T) {
 			assert.Equal(t, firstPause<<i, waited)
 		}
 		sendChat(s, 8000).Release()
-		s.Chat()
+		s.Chat("a")
 		waited, _ := admit(t, call)
 		assert.Equal(t, preparation, waited)
 	})
@@ -88,7 +88,7 @@ func TestOnlyAsManySummaryCallsGiveWayAsAChatNeeds(t *testing.T) {
 	inSharedWindow(t, func(t *testing.T, s *SharedWindow) {
 		_, older := admit(t, s.Summary(3000, 1000))
 		_, newer := admit(t, s.Summary(3000, 1000))
-		cancelled, others := s.Chat().Send(5000, 0, true)
+		cancelled, others := s.Chat("a").Send(5000, 0, true)
 		assert.True(t, cancelled)
 		assert.Equal(t, 1, others)
 		require.NoError(t, older.Err())
@@ -101,7 +101,7 @@ func TestSummaryCallsLeaveAChatASlot(t *testing.T) {
 		for range s.slots {
 			admit(t, s.Summary(10, 10))
 		}
-		cancelled, _ := s.Chat().Send(10, 0, true)
+		cancelled, _ := s.Chat("a").Send(10, 0, true)
 		assert.True(t, cancelled)
 	})
 }
@@ -118,7 +118,7 @@ func TestAChatIsLeftRoomForItsReply(t *testing.T) {
 	} {
 		inSharedWindow(t, func(t *testing.T, s *SharedWindow) {
 			_, call := admit(t, s.Summary(3000, 1000))
-			chat := s.Chat()
+			chat := s.Chat("a")
 			for range c.sends {
 				chat.Send(5000, c.outputCap, c.streamed)
 			}
@@ -166,5 +166,53 @@ func TestAWaitForRoomEndsWithItsContext(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
 		assert.ErrorIs(t, s.Summary(3000, 1000).Await(ctx, nil), context.DeadlineExceeded)
+	})
+}
+
+// chatter sends chats of these sizes, each of which takes a minute, with no pause between them.
+func chatter(s *SharedWindow, conversation string, prompts []int) {
+	go func() {
+		for _, prompt := range prompts {
+			chat := s.Chat(conversation)
+			chat.Send(prompt, 0, true)
+			time.Sleep(time.Minute)
+			chat.Release()
+		}
+	}()
+	synctest.Wait()
+}
+
+func TestASequelOutwaitsItsOwnChatAndStillGivesWayToIt(t *testing.T) {
+	inSharedWindow(t, func(t *testing.T, s *SharedWindow) {
+		call := s.Sequel("a", 6000, 6200, 1000)
+		for tries := range 2 {
+			chatter(s, "a", slices.Repeat([]int{7000}, 2*starvation))
+			waited, ctx := admit(t, call)
+			assert.Equal(t, 2*starvation*time.Minute+firstPause<<tries, waited)
+			sendChat(s, 7000).Release()
+			assert.ErrorIs(t, context.Cause(ctx), ErrGaveWay)
+		}
+	})
+}
+
+func TestASequelIsGivenUpForAChatThatDoesNotKeepItsPrompt(t *testing.T) {
+	for conversation, prompt := range map[string]int{"a": 4000, "a stranger": 7000} {
+		inSharedWindow(t, func(t *testing.T, s *SharedWindow) {
+			call := s.Sequel("a", 6000, 6200, 1000)
+			admit(t, call)
+			s.Chat(conversation).Send(prompt, 0, true)
+			var cramped *CrampedError
+			assert.ErrorAs(t, call.Await(t.Context(), nil), &cramped, conversation)
+		})
+	}
+}
+
+func TestASequelThatStrangersStarveIsGivenUp(t *testing.T) {
+	inSharedWindow(t, func(t *testing.T, s *SharedWindow) {
+		call, began := s.Sequel("a", 6000, 6200, 1000), time.Now()
+		chatter(s, "a stranger", slices.Repeat([]int{9000}, starvation))
+		var cramped *CrampedError
+		assert.ErrorAs(t, call.Await(t.Context(), nil), &cramped)
+		assert.Equal(t, starvation*time.Minute, time.Since(began))
 	})
 }
