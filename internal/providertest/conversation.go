@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
@@ -41,6 +42,17 @@ func ToolLoop(seed, rounds int) []Message {
 			results = append(results, Message{Role: "tool", ToolCallID: id, Content: w.text(8)})
 		}
 		messages = append(append(messages, caller), results...)
+	}
+	return messages
+}
+
+// Reasoned returns messages in which the assistant thinks before each reply. No Provider has signed that thinking.
+func Reasoned(messages []Message) []Message {
+	messages = slices.Clone(messages)
+	for i := range messages {
+		if messages[i].Role == "assistant" {
+			messages[i].Thinking = Thought
+		}
 	}
 	return messages
 }

@@ -1,8 +1,10 @@
-// Package providertest runs a strict stand-in for a chat provider on loopback,
-// and makes up conversations to send to it. No model is involved.
+// Package providertest runs a strict stand-in for a provider of chat completions,
+// Responses and Messages on loopback, and makes up conversations to send to it.
+// No model is involved.
 package providertest
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/tls"
 	"encoding/json"
@@ -13,8 +15,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-
-	"abridge/tokens"
 )
 
 // Answer is the reply to a chat, and Summary the reply to a summary call.
@@ -28,6 +28,15 @@ const (
 type Options struct {
 	// Window bounds the prompt and the output cap together; zero is no bound.
 	Window int
+	// CapMayOverrun makes Window bound only the prompt, as it does at Anthropic and OpenAI today.
+	CapMayOverrun bool
+	// OverflowInStream refuses a streamed Responses request that is too long with status 200 and an error event.
+	OverflowInStream bool
+	// Thinks opens each reply in Responses and Messages with Thought, and refuses it altered.
+	// In Messages it is signed, and refused with ErrStaleThinking under any other history.
+	Thinks bool
+	// Cache keeps a prompt cache that is written only at breakpoints, and reports its use.
+	Cache bool
 	// Density multiplies each count; zero means 1.
 	Density float64
 	// Truncate drops the oldest messages of a long prompt without a word, as Ollama does.
@@ -36,7 +45,7 @@ type Options struct {
 	Slots int
 	// Shared makes the requests under way share the Window. If they outgrow it, all fail.
 	Shared bool
-	// Record keeps every call for Calls, Chats and Summaries.
+	// Record keeps every call for Calls, Chats and Summaries, and the items of stored responses for references to them.
 	Record bool
 	// Certificate, unless nil, is served over HTTPS and HTTP/2.
 	Certificate *tls.Certificate
@@ -46,7 +55,7 @@ type Options struct {
 	Intercept func(w http.ResponseWriter, c *Call) bool
 }
 
-// Provider is a running stand-in. It answers 404 to all but chat requests.
+// Provider is a running stand-in. It answers 404 to all but completions and counts.
 type Provider struct {
 	*httptest.Server
 	BaseURL string // ends in /v1
@@ -55,6 +64,8 @@ type Provider struct {
 	mu      sync.Mutex
 	calls   []*Call
 	slots   slots
+	cache   sync.Map // the prefixes that it holds
+	items   sync.Map // of stored responses, by id
 }
 
 // Start returns a Provider that ends with the test.
@@ -96,9 +107,9 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	c := &Call{HTTP: r, Body: body}
-	if c.isCompletion() {
-		c.Fault = c.parse()
+	c := &Call{HTTP: r, Body: body, provider: p}
+	if c.Format, c.counts = route(r); c.Format != "" {
+		c.Fault = c.Format.dialect().parse(c)
 		p.count(c)
 	}
 	if p.options.Record {
@@ -110,19 +121,21 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 		p.occupy(c)
 		defer c.freeSlot()
 	}
-	switch window := p.options.Window; {
+	switch {
 	case c.collided.Load():
 		c.Reply(w, "")
 	case p.options.Intercept != nil && p.options.Intercept(w, c):
 	case p.options.Slots > 0 && p.describe(w, r):
-	case !c.isCompletion():
+	case c.Format == "":
 		Refuse(w, http.StatusNotFound, "no such path")
 	case c.Fault != nil:
-		Refuse(w, http.StatusBadRequest, c.Fault.Error())
+		c.Refuse(w, http.StatusBadRequest, c.Fault.Error())
+	case c.counts:
+		sendJSON(w, http.StatusOK, object(`{"input_tokens":%s}`, c.Tokens))
 	case c.ReturnProgress && p.options.Slots == 0:
 		Refuse(w, http.StatusBadRequest, "unknown field return_progress")
-	case window > 0 && !p.options.Truncate && c.Tokens+c.OutputCap() > window:
-		Refuse(w, http.StatusBadRequest, c.Overflow(window))
+	case !c.Fits():
+		c.RefuseLength(w, p.options.Window)
 	case c.IsSummary():
 		c.Reply(w, Summary)
 	default:
@@ -130,26 +143,37 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// Fits reports whether the Provider's window has room for the call.
+func (c *Call) Fits() bool {
+	o := c.provider.options
+	return o.Window == 0 || o.Truncate || c.Tokens+c.OutputCap() <= o.Window || o.CapMayOverrun && c.Tokens <= o.Window
+}
+
 func (p *Provider) count(c *Call) {
-	scaled := func(weight int) int { return int(float64(weight) * cmp.Or(p.options.Density, 1)) }
-	weight := 3 + tokens.Estimate(string(c.Tools))
-	for _, m := range c.Messages {
-		weight += m.weight()
-	}
-	for i := 0; p.options.Truncate && i < len(c.Messages)-1 && scaled(weight) > p.options.Window; i++ {
-		if m := c.Messages[i]; !m.isSystem() {
-			weight -= m.weight()
-			c.Truncated = true
+	kept := slices.Clone(c.blocks)
+	for i := 0; p.options.Truncate && i < len(kept)-1 && p.scaled(kept) > p.options.Window; i++ {
+		if !slices.Contains([]string{"tools", "system", "developer"}, kept[i].role) {
+			kept[i].weight, c.Truncated = 0, true
 		}
 	}
-	c.Tokens = scaled(weight)
+	c.Tokens = p.scaled(kept)
+	if p.options.Cache && !c.Truncated {
+		p.readCache(c)
+	}
+}
+
+// scaled is the tokens of a prompt of these blocks.
+func (p *Provider) scaled(blocks []block) int {
+	weight := 3
+	for _, b := range blocks {
+		weight += b.weight
+	}
+	return int(float64(weight) * cmp.Or(p.options.Density, 1))
 }
 
 // Refuse answers with an error in OpenAI's shape.
 func Refuse(w http.ResponseWriter, status int, message string) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	fmt.Fprint(w, Error(message))
+	sendJSON(w, status, []byte(Error(message)))
 }
 
 // Error is the JSON of an error in OpenAI's shape.
@@ -166,10 +190,13 @@ func Send(w http.ResponseWriter, data ...string) {
 	}
 }
 
+// encode leaves <, > and & as they are, as the vendors and their SDKs do.
 func encode[T any](value T) []byte {
-	encoded, err := json.Marshal(value)
-	if err != nil {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
 		panic(err)
 	}
-	return encoded
+	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
 }
