@@ -18,7 +18,7 @@ var client = &http.Client{Timeout: 5 * time.Minute, Transport: &http.Transport{M
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // optIn returns the variable's value, or skips the test.
-func optIn(t *testing.T, variable, meaning string) string {
+func optIn(t testing.TB, variable, meaning string) string {
 	t.Helper()
 	value := os.Getenv(variable)
 	if value == "" {
