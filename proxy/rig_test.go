@@ -360,6 +360,7 @@ func rawChat(body []byte) string { return head(chatURL, len(body)) + string(body
 type reports struct {
 	requests    journal[events.Request]
 	compactions journal[compact.Event]
+	calls       journal[events.SummaryCall]
 }
 
 func (r *reports) Request(e *events.Request) {
@@ -372,7 +373,7 @@ func (r *reports) Request(e *events.Request) {
 
 func (r *reports) Compaction(e *compact.Event) { r.compactions.add(*e) }
 
-func (r *reports) SummaryCall(*events.SummaryCall) {}
+func (r *reports) SummaryCall(e *events.SummaryCall) { r.calls.add(*e) }
 
 // ended waits for the report of the nth request, counted from one.
 func (r *rig) ended(n int) events.Request {

@@ -38,9 +38,14 @@ func (c *Call) isCompletion() bool { return c.Format != "" && !c.counts }
 // IsCount reports whether the call asks only how many tokens it has.
 func (c *Call) IsCount() bool { return c.counts }
 
-// IsSummary reports whether the call asks for a summary of a delimited transcript.
+// IsSummary reports whether the call asks for a summary, of a delimited transcript or as a sequel.
 func (c *Call) IsSummary() bool {
-	return c.isCompletion() && len(c.Messages) == 1 && strings.Contains(c.Messages[0].Content, "</abridge-transcript>")
+	return c.IsSequel() || c.isCompletion() && len(c.Messages) == 1 && strings.Contains(c.Messages[0].Content, "</abridge-transcript>")
+}
+
+// IsSequel reports whether the call repeats a chat, and then asks for its summary.
+func (c *Call) IsSequel() bool {
+	return c.isCompletion() && len(c.Messages) > 0 && strings.Contains(c.Messages[len(c.Messages)-1].Content, "Sum up all of the conversation above")
 }
 
 // IsChat reports whether the call asks for any other completion.
