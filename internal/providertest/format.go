@@ -59,6 +59,13 @@ func (f Format) Headers(key string) []string {
 	return []string{"Authorization", "Bearer " + key}
 }
 
+// ReadRequest returns as much of a request's body as can be read as a chat, valid or not.
+func (f Format) ReadRequest(body []byte) Request {
+	c := &Call{HTTP: new(http.Request), Body: body, Format: f, provider: new(Provider)}
+	_ = f.dialect().parse(c)
+	return c.Request
+}
+
 // ReadReply returns the assistant's message in a reply's body, streamed or not. A reply that failed or is cut short is an error.
 func (f Format) ReadReply(body string) (Message, error) {
 	var events []gjson.Result

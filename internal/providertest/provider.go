@@ -45,7 +45,7 @@ type Options struct {
 	Slots int
 	// Shared makes the requests under way share the Window. If they outgrow it, all fail.
 	Shared bool
-	// Record keeps every call for Calls, Chats and Summaries, and the items of stored responses for references to them.
+	// Record keeps every call for Calls, Chats and Summaries.
 	Record bool
 	// Certificate, unless nil, is served over HTTPS and HTTP/2.
 	Certificate *tls.Certificate

@@ -39,7 +39,7 @@ func (s *responsesStream) open() {
 func replyResponses(c *Call, w http.ResponseWriter, m Message) {
 	s := newResponsesStream(c, w)
 	items := responsesItems(m, s.id)
-	if c.provider.options.Record && gjson.GetBytes(c.Body, "store").Type != gjson.False {
+	if gjson.GetBytes(c.Body, "store").Type != gjson.False {
 		for _, item := range items {
 			c.provider.items.Store(gjson.GetBytes(item, "id").Str, item)
 		}
