@@ -23,12 +23,18 @@ type match struct {
 }
 
 // matches returns the terms that occur, the rarest first, and the weight of all the terms.
-func (x *Index) matches(terms []string) (found []match, whole float32) {
+// Message asker, which is before the cut in a long tool loop, is no match for itself.
+func (x *Index) matches(terms []string, asker int) (found []match, whole float32) {
+	isAskers := func(p posting) bool { return int(x.passages[p.passage].message) == asker }
 	for _, term := range terms {
 		var m match
 		holders := 0
 		for _, s := range x.segments {
-			if postings := s.lookup(term); len(postings) > 0 {
+			postings := s.lookup(term)
+			if n := len(postings); n > 0 && int(x.passages[postings[n-1].passage].message) >= asker {
+				postings = slices.DeleteFunc(slices.Clone(postings), isAskers)
+			}
+			if len(postings) > 0 {
 				m.postings, holders = append(m.postings, postings), holders+len(postings)
 			}
 		}

@@ -51,7 +51,7 @@ func (x *Index) Search(message string, weight, asker int, shown iter.Seq[int32])
 	var terms []string
 	eachWord(message, func(word string, _ bool) { terms = append(terms, termsOf(word)...) })
 	slices.Sort(terms)
-	found, whole := x.matches(slices.Compact(terms))
+	found, whole := x.matches(slices.Compact(terms), asker)
 	if len(found) == 0 {
 		return Found{}
 	}

@@ -124,7 +124,7 @@ func TestAGapWithinAMessageIsMarked(t *testing.T) {
 
 func TestTheMessageThatIsStillShownIsNotQuoted(t *testing.T) {
 	x := indexOf(t, amidTalk(chattest.User(vault)))
-	assert.NotContains(t, search(x, "Which locksmith?", room, 20).Text, vault)
+	assert.Zero(t, search(x, "Which locksmith?", room, 20), "nor are its neighbours, for its sake")
 }
 
 func TestOutputIsQuotedOnlyOnRequestAndAsATools(t *testing.T) {
