@@ -64,6 +64,10 @@ func (m *meter) storeCheckpoint(ctx context.Context, serves func(*checkpoint.Che
 		winner = table.Remember(ours.At, ours.Value, ours.Value.Bytes())
 		err = table.Set(ctx, winner)
 	}
+	// A summary that was written before the scope was accepted is only in memory.
+	if likeness := m.engine.likenesses.Cached(ours.Value.Summary.LikenessKey); err == nil && likeness != nil && !likeness.Stored() {
+		err = m.engine.likenesses.Set(ctx, likeness)
+	}
 	if m.active.made != nil {
 		m.events.failed(ctx, "store", err)
 	}

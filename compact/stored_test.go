@@ -2,6 +2,7 @@ package compact_test
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -24,23 +25,15 @@ type fixture struct {
 type storedRecord struct{ Key, Value []byte }
 
 func readFixture(t *testing.T) (f fixture) {
-	data, err := os.ReadFile("testdata/format1/records.json")
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(data, &f))
+	require.NoError(t, json.Unmarshal(readFile(t, "format1/records.json"), &f))
 	return f
 }
 
 // fixtureChat returns the fixture's request on a new Engine whose store has these
 // records, with room to spare and no way to write a summary.
 func fixtureChat(t *testing.T, records ...storedRecord) *chat {
-	request, err := os.ReadFile("testdata/format1/request.json")
-	require.NoError(t, err)
-	s := newStore()
-	for _, r := range records {
-		s.Records[compact.Key(r.Key)] = r.Value
-	}
-	c := newChat(t).restart(s).add(forwardedAs(string(request)).messages...)
-	c.system, c.Window.Total, c.Policy.RecallTokens = nil, 100_000, 0
+	c, _ := storedChat(t, "format1", records)
+	c.Window.Total, c.Policy.RecallTokens = 100_000, 0
 	c.withModel().fail()
 	return c
 }
@@ -79,22 +72,67 @@ func TestADamagedOrNewerRecordIsIgnored(t *testing.T) {
 	}
 }
 
-// rosterChat returns a chat that was compacted for a window of 1,000 tokens under the ID
-// "chat", on a new Engine whose store has what was written then. Those files too must never change.
-func rosterChat(t *testing.T) (*chat, *store) {
-	request, err := os.ReadFile("testdata/format1-roster/request.json")
-	require.NoError(t, err)
-	data, err := os.ReadFile("testdata/format1-roster/records.json")
-	require.NoError(t, err)
-	var records map[string]storedRecord
-	require.NoError(t, json.Unmarshal(data, &records))
+// storedChat returns a fixture's request, on a new Engine whose store has these records.
+func storedChat(t *testing.T, folder string, records []storedRecord) (*chat, *store) {
 	s := newStore()
 	for _, r := range records {
 		s.Records[compact.Key(r.Key)] = r.Value
 	}
-	c := newChat(t).restart(s).add(forwardedAs(string(request)).messages...)
+	c := newChat(t).restart(s).add(forwardedAs(string(readFile(t, folder+"/request.json"))).messages...)
 	c.system = nil
 	return c, s
+}
+
+func readFile(t *testing.T, name string) []byte {
+	data, err := os.ReadFile("testdata/" + name)
+	require.NoError(t, err)
+	return data
+}
+
+// rosterChat returns a chat that was compacted for a window of 1,000 tokens under the ID
+// "chat", on a new Engine whose store has what was written then. Those files too must never change.
+func rosterChat(t *testing.T) (*chat, *store) {
+	var records map[string]storedRecord
+	require.NoError(t, json.Unmarshal(readFile(t, "format1-roster/records.json"), &records))
+	return storedChat(t, "format1-roster", slices.Collect(maps.Values(records)))
+}
+
+// version2Chat is the same for a chat with a recall and voided thinking, in a window of 1,500 tokens.
+func version2Chat(t *testing.T) (*chat, *store) {
+	var records []storedRecord
+	require.NoError(t, json.Unmarshal(readFile(t, "format2/records.json"), &records))
+	c, s := storedChat(t, "format2", records)
+	c.Window.Total = 1500
+	c.withModel().fail()
+	return c, s
+}
+
+func TestAVersion2OverlayStillOpens(t *testing.T) {
+	c, _ := version2Chat(t)
+	c.Window.Total = 2000
+	f := c.add(assistant("Ibsen."), user("Thanks.")).send()
+	assert.True(t, f.beginsWith(forwardedAs(string(readFile(t, "format2/forwarded.json")))))
+	assert.Contains(t, f.text("user"), "Assistant: The vault was repaired by Ibsen.")
+}
+
+func TestAVersion2LikenessStillOpens(t *testing.T) {
+	c, _ := version2Chat(t)
+	c.fields, c.messages[1] = `"model":"other",`, user("Tidy the shed.")
+	c.messages[6] = result("call4", "[cleared]")
+	assert.Contains(t, c.send().summary, "Account number 1: ")
+}
+
+// A replica that knows only version 1 writes over what it cannot open, but only under the kinds that it knows.
+func TestVersion2RecordsAreOutOfAnOlderReplicasWay(t *testing.T) {
+	s := newSharedStore()
+	c := newChat(t).restart(s).grow(window)
+	c.withModel()
+	c.quiz(0)
+	versions := map[byte]byte{}
+	for key, value := range s.Records {
+		versions[key[len(key)-1]] = value[0]
+	}
+	assert.Equal(t, map[byte]byte{'c': 1, 'm': 1, 'r': 1, 'o': 2, 's': 2}, versions)
 }
 
 func TestAVersion1RosterStillNamesWhatToForget(t *testing.T) {

@@ -1,6 +1,7 @@
 package wire_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,4 +44,43 @@ func TestSystemMessagesAndAParagraphBecomeOneMessage(t *testing.T) {
 	} {
 		assert.Equal(t, test.want, wire.Chat.AppendSystem(nil, test.system, "Note").String(), name)
 	}
+}
+
+func TestSignedThinkingIsRemovedInEveryFormAndNothingElseIs(t *testing.T) {
+	const (
+		signed   = `{"type":"thinking","thinking":"Hm.","signature":"c2ln"}`
+		redacted = `{"type":"redacted_thinking","data":"c2ln"}`
+		said     = `{"type":"text","text":"Yes."}`
+		claudes  = `{"type":"reasoning.text","text":"Hm.","signature":"c2ln","format":"anthropic-claude-v1"}`
+		geminis  = `{"type":"reasoning.encrypted","data":"c2ln","format":"google-gemini-v1"}`
+		unsigned = `{"type":"thinking","thinking":"Hm.","signature":""}`
+	)
+	for fields, want := range map[string]string{
+		`"content":[` + signed + ` , ` + redacted + `,` + said + `]`:             `"content":[ ` + said + `]`,
+		`"content":[` + said + `,` + signed + `, ` + redacted + ` ]`:             `"content":[` + said + ` ]`,
+		`"content":[` + signed + `,` + redacted + `]`:                            `"content":[{"type":"text","text":"[thinking left out]"}]`,
+		`"content":[` + unsigned + `,` + said + `]`:                              `"content":[` + unsigned + `,` + said + `]`,
+		`"thinking_blocks":[` + signed + `],"content":"Yes."`:                    `"thinking_blocks":[],"content":"Yes."`,
+		`"content":"Yes.","reasoning_details":[` + claudes + `,` + geminis + `]`: `"content":"Yes.","reasoning_details":[` + geminis + `]`,
+	} {
+		assert.Equal(t, `{"role":"assistant",`+want+`}`, wire.WithoutSigned(wire.Chat, `{"role":"assistant",`+fields+`}`))
+	}
+}
+
+func TestAnImageThatIsLeftOutLeavesItsCacheMarker(t *testing.T) {
+	shortened, _ := wire.Shorten(wire.Chat, chattest.ResultInParts("a", chattest.Marked(chattest.ImagePart(80))), 100)
+	assert.Contains(t, shortened, `left out to fit ...]","cache_control":{"type":"ephemeral"}}`)
+}
+
+func TestAMarkedSystemPromptKeepsItsPart(t *testing.T) {
+	marked := chattest.Marked(chattest.TextPart("Be brief."))
+	body := wire.Chat.AppendSystem(nil, []string{chattest.Parts("system", marked)}, "S")
+	assert.Equal(t, chattest.Parts("system", marked, chattest.TextPart("S")), body.String())
+}
+
+func TestOnlyWhatAModelReadsOfAFieldIsWeighed(t *testing.T) {
+	tool := `{"name":"rare","description":"` + strings.Repeat("word ", 500) + `"`
+	assert.Greater(t, wire.WeighFixed(`[`+tool+`}]`), 400)
+	assert.Zero(t, wire.WeighFixed(`[`+tool+`,"defer_loading":true}]`))
+	assert.Equal(t, wire.WeighFixed(`"Be brief."`), wire.WeighFixed(`[`+chattest.Marked(chattest.TextPart("Be brief."))+`]`))
 }
