@@ -28,7 +28,7 @@ thresholds:                # shares of the usable window: 0.9 or 90%
   warn: 0.75               # draft a summary in the background
   danger: 0.90             # put it in force
   target: 0.50             # what a compaction aims to leave
-  max_tokens: 0            # above 0: treat every window as at most this, to save money
+  max_tokens: 0            # above 0: treat every window as at most this, where that saves money
   max_messages: 0          # above 0: also compact past this many messages
 keep_recent: 10            # messages that stay whole, where there is room
 

@@ -15,6 +15,9 @@ const (
 	SkipNothingToDrop = "nothing-to-drop"
 	SkipRunning       = "running"
 	SkipStreaming     = "streaming"
+	// These are also the values of Gauge.Relayed.
+	SkipOnServer       = string(wire.HistoryOnServer)
+	SkipServerCompacts = string(wire.ServerCompacts)
 )
 
 var errNoMemory = errors.New("there is no memory free to compact this history in")
@@ -35,8 +38,8 @@ func (e *Engine) Compact(ctx context.Context, r Request) (Outcome, error) {
 		return Outcome{Skipped: reason}, nil
 	}
 	switch status, _ := e.Status(r.History.Scope(), r.Conversation); {
-	case r.History.Purpose() == wire.HistoryOnServer || r.History.Purpose() == wire.ServerCompacts:
-		return skip(string(r.History.Purpose()))
+	case relayedFor(r.History) != "":
+		return skip(relayedFor(r.History))
 	case r.History.Len() == 0:
 		return skip(SkipEmpty)
 	case status.Running || e.jobs.isRunning(r.History):

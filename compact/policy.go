@@ -98,16 +98,22 @@ type Request struct {
 	BindsThinking bool
 }
 
-// settleMode makes the mode suit what the request asks for, and returns why it cannot be compacted, if so.
-func (r *Request) settleMode() (relayed string) {
-	switch purpose := r.History.Purpose(); {
-	case purpose == wire.HistoryOnServer, purpose == wire.ServerCompacts:
-		r.Mode = ModeOff
+// relayedFor is why a history cannot be compacted, or nothing.
+func relayedFor(h *History) string {
+	if purpose := h.Purpose(); purpose == wire.HistoryOnServer || purpose == wire.ServerCompacts {
 		return string(purpose)
-	case purpose == wire.AsksForSummary && r.Mode != ModeOff:
-		r.Mode = ModeInForce
 	}
 	return ""
+}
+
+// settleMode makes the mode suit what the request asks for, and returns why it cannot be compacted, if so.
+func (r *Request) settleMode() (relayed string) {
+	if relayed = relayedFor(r.History); relayed != "" {
+		r.Mode = ModeOff
+	} else if r.Mode != ModeOff && r.History.Purpose() == wire.AsksForSummary {
+		r.Mode = ModeInForce
+	}
+	return relayed
 }
 
 // automatic reports whether the request may be compacted without being asked.

@@ -29,7 +29,7 @@ type turn struct {
 	Sent      int32 `json:"sent"`
 	Forwarded int32 `json:"forwarded"`
 	Cached    int32 `json:"cached"`
-	Compacted bool  `json:"compacted,omitempty"` // the first under a new checkpoint
+	Compacted bool  `json:"compacted,omitempty"` // the first after a cut or a sweep
 	Recalled  bool  `json:"recalled,omitempty"`
 	Failed    bool  `json:"failed,omitempty"`
 }
@@ -46,6 +46,7 @@ type gauge struct {
 	Source  tokens.Source `json:"source"`
 	Fixed   int           `json:"fixed"`
 	Crowded bool          `json:"crowded"`
+	Relayed string        `json:"relayed"`
 }
 
 // text is what the proxy added to the latest request.
@@ -62,7 +63,7 @@ func (t text) size() int {
 // conversation is guarded by its ledger's lock.
 type conversation struct {
 	key        key
-	model      string
+	model, api string
 	searchable string // the ID and the model, in lower case
 	active     time.Time
 	gauge      gauge
@@ -108,8 +109,8 @@ func (c *conversation) addRequest(r *events.Request) charge {
 	call := c.baseline.charge(r, next.Compacted)
 	c.totals.Cost.add(call)
 	c.fresh = false
-	c.status = r.Status
-	c.gauge = gauge{chat.Forwarded, chat.Window, chat.Usable, chat.Warn, chat.Danger, chat.Level, chat.WindowSource, chat.Fixed, chat.Crowded}
+	c.status, c.api = r.Status, chat.API
+	c.gauge = gauge{chat.Forwarded, chat.Window, chat.Usable, chat.Warn, chat.Danger, chat.Level, chat.WindowSource, chat.Fixed, chat.Crowded, chat.Relayed}
 	return call
 }
 
@@ -148,7 +149,7 @@ func (c *conversation) onlyFailed() bool {
 // endsSummary reports whether e answers an EventStart.
 func endsSummary(e *compact.Event) bool {
 	// These turn down a request to compact, and leave a running compaction alone.
-	refusals := []string{compact.SkipEmpty, compact.SkipNothingToDrop, compact.SkipRunning, compact.SkipStreaming}
+	refusals := []string{compact.SkipEmpty, compact.SkipNothingToDrop, compact.SkipRunning, compact.SkipStreaming, compact.SkipOnServer, compact.SkipServerCompacts}
 	return e.Kind == compact.EventDrafted ||
 		e.Kind == compact.EventError && e.Reason == "summarizer" ||
 		e.Kind == compact.EventSkipped && !slices.Contains(refusals, e.Reason)

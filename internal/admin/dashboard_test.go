@@ -326,3 +326,18 @@ func TestBrowserWarnsWhileAConversationIsCrowded(t *testing.T) {
 	b.sees("#rows a", "agent")
 	b.lacks("#rows .tag")
 }
+
+func TestBrowserSaysWhyARequestWasNotCompacted(t *testing.T) {
+	s := serve(t, New(Options{}))
+	r := chat("agent", 800, 800)
+	r.Chat.API, r.Chat.Relayed = "responses", compact.SkipOnServer
+	s.Request(r)
+	s.Compaction(&compact.Event{Kind: compact.EventSwept, Conversation: "agent", Scope: r.Chat.Scope, TokensBefore: 900, TokensAfter: 600})
+	b := browse(t, s, phone)
+	b.sees("#rows .tag", "not compacted")
+	b.assertFitsWidth()
+	b.do(chromedp.Click(chromedp.CSS("#rows a")))
+	b.sees("#relayed", "the history is on the provider's server")
+	b.sees("article", "responses API")
+	b.sees("#steps", "Old recalls dropped")
+}

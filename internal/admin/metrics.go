@@ -126,7 +126,7 @@ func (m *metrics) requestCounter(o outcome) prometheus.Counter {
 // routeOf stands in for the path, of which clients can make any number.
 func routeOf(r *events.Request) string {
 	switch {
-	case r.Chat != nil || strings.HasSuffix(r.Path, "/chat/completions"):
+	case r.Chat != nil, strings.HasSuffix(r.Path, "/chat/completions"), r.Method == http.MethodPost && (strings.HasSuffix(r.Path, "/responses") || strings.HasSuffix(r.Path, "/messages")):
 		return "chat"
 	case r.Path == "/v1/compact":
 		return "compact"

@@ -28,6 +28,7 @@ type row struct {
 	ID          string  `json:"id"`
 	Scope       string  `json:"scope"`
 	Model       string  `json:"model"`
+	API         string  `json:"api"`
 	IdleSeconds float64 `json:"idleSeconds"`
 	Status      int     `json:"status"`
 	Running     bool    `json:"running"`
@@ -96,6 +97,7 @@ func (c *conversation) row(now time.Time) row {
 		ID:          c.key.id,
 		Scope:       c.key.scope,
 		Model:       c.model,
+		API:         c.api,
 		IdleSeconds: now.Sub(c.active).Seconds(),
 		Status:      c.status,
 		Running:     c.running > 0,

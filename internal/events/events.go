@@ -25,7 +25,10 @@ type Chat struct {
 	Conversation string // chosen by the client
 	Scope        string // as in compact.Event
 	Model        string // chosen by the client
+	API          string // chat, responses or messages
 	Streamed     bool
+	// Relayed is why the request could not be compacted, or empty.
+	Relayed string
 
 	Sent      int          // prompt tokens as the client sent them; an estimate if compacted
 	Forwarded int          // prompt tokens as forwarded; an estimate if Usage is zero

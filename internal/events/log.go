@@ -55,6 +55,9 @@ func (r *requestFields) MarshalLogObject(line zapcore.ObjectEncoder) error {
 		line.AddString("window_source", string(c.WindowSource))
 	}
 	line.AddString("compaction", c.Compaction)
+	if c.Relayed != "" {
+		line.AddString("not_compacted", c.Relayed)
+	}
 	if c.Sent != c.Forwarded {
 		line.AddInt("sent_tokens", c.Sent)
 	}
@@ -87,6 +90,8 @@ func (l Log) Compaction(e *compact.Event) {
 	case compact.EventDone:
 		l.Info("compaction done", stepFields(e,
 			zap.Int("tokens_before", e.TokensBefore), zap.Int("tokens_after", e.TokensAfter), zap.Bool("fallback", e.Fallback))...)
+	case compact.EventSwept:
+		l.Info("old recalls dropped", fields(e, zap.Int("tokens_before", e.TokensBefore), zap.Int("tokens_after", e.TokensAfter))...)
 	case compact.EventWindow:
 		l.Info("context window changed", fields(e,
 			zap.Int("window", e.Window), zap.Int("window_before", e.WindowBefore), zap.String("reason", e.Reason))...)

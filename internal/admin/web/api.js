@@ -7,14 +7,14 @@ import { currentToken } from "./token.js";
  *   "summaryFailures" | "summaryTokens" | "compactions" | "fallbacks" | "waits" | "waitedNanos" | "outgrown", number> &
  *   {cost: Record<"dollars" | "tokens", Comparison>}} Totals
  * @typedef {{tokens: number, window: number, usable: number, warn: number, danger: number, level: string,
- *   source: string, fixed: number, crowded: boolean}} Gauge
- * @typedef {{ref: string, id: string, scope: string, model: string, idleSeconds: number, status: number,
+ *   source: string, fixed: number, crowded: boolean, relayed: string}} Gauge
+ * @typedef {{ref: string, id: string, scope: string, model: string, api: string, idleSeconds: number, status: number,
  *   running: boolean, gauge: Gauge, totals: Totals}} Row
  * @typedef {{baseURL: string, notice: string, locked: boolean, totals: Totals, held: number, rows: Row[],
  *   more: boolean}} Overview
  * @typedef {{sent: number, forwarded: number, cached: number, compacted?: boolean, recalled?: boolean,
  *   failed?: boolean}} Turn
- * @typedef {{kind: "start" | "drafted" | "done" | "skipped" | "error" | "window", time: string, trigger?: string,
+ * @typedef {{kind: "start" | "drafted" | "done" | "skipped" | "error" | "window" | "swept", time: string, trigger?: string,
  *   reason?: string, error?: string, kept?: number, dropped?: number, tokens_before?: number, tokens_after?: number,
  *   fallback?: boolean, window?: number, window_before?: number}} Step
  * @typedef {Row & {turns?: Turn[], steps?: Step[], text: Record<"summary" | "notes" | "recalled", string>,

@@ -21,11 +21,12 @@ export function showConversation(ref, conversation) {
   find("#missing").hidden = !ref || Boolean(conversation);
   if (!conversation) return;
 
-  const { id, scope, model, status, gauge, totals } = conversation;
+  const { id, scope, model, api, status, gauge, totals } = conversation;
   fill(article, {
     id,
     about: dotted(
       model,
+      api && `${api} API`,
       scope && `scope ${scope.slice(0, 8)}`,
       plural(totals.requests, "turn"),
       plural(totals.compactions, "compaction"),
@@ -38,6 +39,7 @@ export function showConversation(ref, conversation) {
   showGauge(find(".fill", article), gauge);
   showText(find("#window"), describeWindow(gauge));
   showText(find("#crowded"), describeCrowding(gauge));
+  showText(find("#relayed"), describeRelaying(gauge));
   showRunning(conversation.running);
   for (const button of article.querySelectorAll("button")) button.hidden = conversation.locked;
   showChart(conversation);
@@ -57,6 +59,14 @@ function reset() {
 function describeFill({ tokens, usable }) {
   if (!usable) return `${exact(tokens)} tokens. The window is unknown; set it under “models” in the config.`;
   return `${exact(tokens)} of ${exact(usable)} usable tokens`;
+}
+
+/** @param {Gauge} gauge @returns {string} empty unless the latest request could not be compacted */
+function describeRelaying({ relayed }) {
+  if (!relayed) return "";
+  return relayed === "server-compacts"
+    ? "Not compacted: the client asks the provider to compact, with context_management."
+    : "Not compacted: the history is on the provider's server, and the request holds only what is new. Have the client send the whole history.";
 }
 
 /** @param {boolean} running */
@@ -108,6 +118,7 @@ function describeStep(step) {
     skipped: `Skipped: ${reason}`,
     error: dotted(`The ${reason} failed`, error),
     window: describeWindowChange(step),
+    swept: dotted("Old recalls dropped", `${exact(tokens_before)} → ${exact(tokens_after)} tokens`),
   }[kind];
 }
 

@@ -66,7 +66,7 @@ function showRow(item, row) {
   showGauge(item, row.gauge);
   fill(item, {
     id: row.id,
-    crowded: row.gauge.crowded ? "crowded" : "",
+    tag: row.gauge.relayed ? "not compacted" : row.gauge.crowded ? "crowded" : "",
     share: share(row.gauge),
     about: dotted(row.model, plural(row.totals.requests, "turn")),
     state: row.running ? "summarizing" : dotted(failed && `status ${row.status}`, ago(row.idleSeconds)),
