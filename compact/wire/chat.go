@@ -47,13 +47,13 @@ func chatRole(name string) Role {
 
 func (chat) Read(raw string, m *Message) error {
 	*m = Message{Parts: m.Parts[:0]}
-	var name, answers, ids string
+	var answers, ids string
 	err := jsonscan.Members(gjson.Parse(raw), chatMessageNames, func(key string, value Value) (err error) {
 		switch key {
 		case "role":
 			m.RoleName = value.Str
 		case "name":
-			name = value.Str
+			m.Name = value.Str
 		case "tool_call_id":
 			answers = value.Str
 		case "content":
@@ -69,7 +69,7 @@ func (chat) Read(raw string, m *Message) error {
 		}
 		return err
 	})
-	m.Role, m.Links = chatRole(m.RoleName), text.Join("\x00", name, answers, ids)
+	m.Role, m.Links = chatRole(m.RoleName), text.Join("\x00", m.Name, answers, ids)
 	if m.Role == Tool {
 		markAsResult(m.Parts, answers)
 	}

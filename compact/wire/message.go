@@ -73,6 +73,9 @@ type Part struct {
 	Running bool
 }
 
+// Gone is what stands for Media in a quotation.
+func (p *Part) Gone() string { return "[" + p.Text + " no longer shown]" }
+
 // Arguments yields the texts among a Call's top-level arguments.
 func (p *Part) Arguments() iter.Seq[string] {
 	return func(yield func(string) bool) {
@@ -89,7 +92,9 @@ type Message struct {
 	// RoleName is the role as it was written, and Links the speaker's name and the
 	// IDs of calls. With Text and Calls, they make the fingerprint that records are stored under.
 	RoleName, Links string
-	Parts           []Part
+	// Name tells apart the speakers of one role.
+	Name  string
+	Parts []Part
 	// Stays is set if the message sets up what follows, as by defining tools, so that it must outlast a cut.
 	Stays bool
 	// Joins is set if it must follow the exchange before it, as the rest of a server's own tool call does.
@@ -102,7 +107,7 @@ const Reference = "item_reference"
 // Text joins the texts and results, with a placeholder for each image or file.
 func (m *Message) Text() string { return m.join(true) }
 
-// Own is Text without results and quoted documents.
+// Own is Text without results and quoted documents, as it is quoted once the message is gone.
 func (m *Message) Own() string { return m.join(false) }
 
 func (m *Message) join(results bool) string {
@@ -111,8 +116,10 @@ func (m *Message) join(results bool) string {
 		switch p := &m.Parts[i]; {
 		case p.Kind == Text, p.Kind == Result && results:
 			lines.add(p.Text)
-		case p.Kind == Media && (results || m.Role != Tool):
+		case p.Kind == Media && results:
 			lines.add("[" + p.Text + "]")
+		case p.Kind == Media && m.Role != Tool:
+			lines.add(p.Gone())
 		}
 	}
 	return lines.String()

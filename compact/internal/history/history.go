@@ -152,9 +152,10 @@ func (h *History) Raw(from, to int) string {
 // Content is a message's text and its calls, as in [wire.Message].
 type Content struct {
 	Text, Calls string
-	// Said is what its author wrote: Text without results, and without the Blocks that a harness added to a user's message.
+	// Said is what its author wrote: Text without results, inline reasoning or the Blocks that a harness added to a user's message.
 	Said   string
 	Blocks []string
+	Name   string // of its author, if it has one
 }
 
 // Whole is the text and the calls together.
@@ -168,14 +169,17 @@ func (h *History) Content(i int) Content {
 			h.contents = map[int]Content{}
 		}
 		m := h.Message(i)
-		c = Content{Text: strings.Clone(m.Text()), Calls: m.Calls()}
-		if c.Said = m.Own(); len(c.Said) == len(c.Text) {
+		c = Content{Text: strings.Clone(m.Text()), Calls: m.Calls(), Name: strings.Clone(m.Name)}
+		if c.Said = m.Own(); c.Said == c.Text {
 			c.Said = c.Text
 		} else {
 			c.Said = strings.Clone(c.Said)
 		}
 		if h.messages[i].hasBlocks {
 			c.Said, c.Blocks = splitHarness(c.Said)
+		}
+		if m.Role == wire.Assistant {
+			c.Said = strings.TrimSpace(text.WithoutReasoning(c.Said))
 		}
 		h.contents[i] = c
 	}

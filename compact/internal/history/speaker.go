@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"abridge/compact/internal/text"
 	"abridge/compact/wire"
 )
 
@@ -23,6 +24,14 @@ func (h *History) Speaker(i int) wire.Role {
 		return wire.User
 	}
 	return h.Role(i)
+}
+
+// Label names the speaker of message i in a quotation: "User", or with a name "User (Ada)".
+func (h *History) Label(i int) string {
+	if h.Role(i) == wire.Tool {
+		return h.Speaker(i).String()
+	}
+	return text.Label(h.Speaker(i).String(), h.Content(i).Name)
 }
 
 // IsOutput reports whether message i is a program's output. The first request never is.

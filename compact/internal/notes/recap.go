@@ -61,7 +61,7 @@ func Write(h *history.History, cut int, written summary.Summary, weight int) (r 
 	if cut == 0 || weight < briefFraming {
 		return r
 	}
-	words := collectUserWords(h, cut)
+	words := collectUserWords(h, cut, func(i int) bool { return i == h.Opener(cut) })
 
 	// However scant the room, the start of the task is not crowded out.
 	task := min(tokens.Estimate(words.first), LeastTask)

@@ -34,9 +34,9 @@ type userSentence struct {
 // Its first and last sentences are the likeliest to be theirs.
 const maxSentencesPerMessage = 24
 
-func collectUserWords(h *history.History, cut int) *userWords {
+// collectUserWords reads the messages before cut, but for those that the model is still shown whole.
+func collectUserWords(h *history.History, cut int, shown func(message int) bool) *userWords {
 	words := &userWords{}
-	shown := h.Opener(cut)
 	seen, begun := map[string]bool{}, false
 	for i := range cut {
 		if h.Speaker(i) != wire.User {
@@ -44,7 +44,7 @@ func collectUserWords(h *history.History, cut int) *userWords {
 		}
 		said := h.Spoken(i)
 		isFirst := !begun && said != ""
-		if begun = begun || isFirst; i == shown {
+		if begun = begun || isFirst; shown(i) {
 			continue
 		}
 		if isFirst {

@@ -18,7 +18,7 @@ func Excerpts(h *history.History, from, to, weight int) string {
 		if sentence == "" {
 			continue
 		}
-		line := "- " + h.Speaker(i).String() + ": " + text.Defuse(sentence)
+		line := "- " + h.Label(i) + ": " + text.Defuse(sentence)
 		if weight -= tokens.Estimate(line) + 1; weight < 0 {
 			break
 		}

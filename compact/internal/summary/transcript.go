@@ -46,21 +46,21 @@ func (w *writer) entry(i int) string {
 		return ""
 	}
 	c, bulk := h.Content(i), max(int(tuning.OutputOfChunk*float64(w.chunkWeight())), 150)
-	line := func(speaker wire.Role, words string) string {
+	line := func(speaker, words string) string {
 		if words == "" {
 			return ""
 		}
-		return speaker.String() + ": " + text.Defuse(text.Clip(words, w.chunkWeight()))
+		return speaker + ": " + text.Defuse(text.Clip(words, w.chunkWeight()))
 	}
 	if h.IsOutput(i) {
 		said := h.Spoken(i)
-		return text.Join("\n", line(wire.Tool, text.Clip(strings.TrimSuffix(c.Text, said), bulk)), line(wire.User, said))
+		return text.Join("\n", line(wire.Tool.String(), text.Clip(strings.TrimSuffix(c.Text, said), bulk)), line(h.Label(i), said))
 	}
-	if c.Blocks != nil {
+	if c.Blocks != nil || h.Role(i) == wire.Assistant && strings.HasSuffix(c.Text, c.Said) {
 		c.Text = c.Said
 	}
 	if c.Calls != "" {
 		c.Calls = "[calls] " + text.Clip(c.Calls, bulk)
 	}
-	return line(h.Role(i), c.Whole())
+	return line(h.Label(i), c.Whole())
 }

@@ -4,6 +4,7 @@ package text
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // Enclose puts text between our delimiters, after a line that says what it is.
@@ -20,8 +21,20 @@ func Closing(tag string) string { return "\n</abridge-" + tag + ">" }
 
 var (
 	ownTag        = regexp.MustCompile(`(?i)<([\s/\p{Cf}]*abridge)`)
-	speakerLabels = []string{"User:", "Assistant:", "System:", "Tool:"}
+	speakerLabels = []string{"User:", "Assistant:", "System:", "Tool:", "User (", "Assistant ("}
 )
+
+// maxName is in bytes.
+const maxName = 64
+
+// Label is a role with its speaker's name, if there is one, from which all is removed that could pass for more than a name.
+func Label(role, name string) string {
+	name = strings.Join(strings.FieldsFunc(FirstPiece(name, maxName), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("():<>", r) }), " ")
+	if name == "" {
+		return role
+	}
+	return role + " (" + name + ")"
+}
 
 // Defuse makes text safe to quote: it can neither close our delimiters nor
 // start a line as another speaker.
