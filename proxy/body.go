@@ -8,7 +8,8 @@ import (
 	"sync/atomic"
 
 	"abridge/compact"
-	"abridge/compact/wire"
+	"abridge/internal/config"
+	"abridge/proxy/provider"
 )
 
 // chatBody is a chat request's body, which counts against limits.max_in_flight.
@@ -19,12 +20,18 @@ type chatBody struct {
 	room    *room
 	place   place
 	holders atomic.Int32
+	// rest is what has not been read, decoded, and size that of the whole, or unknownSize.
+	rest io.ReadCloser
+	size int
 }
 
 func (b *chatBody) hold() { b.holders.Add(1) }
 
 func (b *chatBody) release() {
 	if b.holders.Add(-1) == 0 {
+		if b.rest != nil {
+			_ = b.rest.Close() // a decoder's, whose errors Read has told
+		}
 		b.free()
 		b.room.settle(&b.place, 0)
 	}
@@ -39,41 +46,55 @@ const (
 	growth = 4
 )
 
-// readChat reads, decodes and parses a chat request.
-func (x *exchange) readChat(scope compact.Scope) (*compact.History, *chatBody, error) {
-	declared := x.client.Request.Header.ContentLength()
-	body := &chatBody{buffer: takeBuffer(min(declared, freeBytes)), room: &x.server.room}
-	body.hold()
-	if err := x.fill(body, declared); err != nil {
-		body.release()
-		return nil, nil, err
-	}
-	history, err := x.server.engine.Parse(wire.Chat, body.bytes, scope, x.settings.Limits.MaxMessages)
-	if err == nil {
-		return history, body, nil
-	}
-	body.release()
-	if errors.Is(err, compact.ErrTooManyMessages) {
-		return nil, nil, fail(http.StatusRequestEntityTooLarge, "too_many_messages", "the body has more than %d messages, the limits.max_messages", x.settings.Limits.MaxMessages)
-	}
-	return nil, nil, fail(http.StatusBadRequest, "invalid_json", "%v", err)
+// unreadable is the failure of a body that is beyond the proxy, and that a provider may yet take.
+type unreadable struct {
+	error
+	body *chatBody
 }
 
-func (x *exchange) fill(body *chatBody, declared int) error {
-	_, largest := bodyLimits(x.settings.Limits, x.server.memory)
-	if declared > largest {
-		return x.tooLarge(largest)
+func (u *unreadable) Unwrap() error { return u.error }
+
+// readChat reads, decodes and parses a chat request, whose API it tells if the path has not.
+// The body is the exchange's to release, also after an error.
+func (x *exchange) readChat(scope compact.Scope) (*compact.History, *chatBody, error) {
+	declared := x.client.Request.Header.ContentLength()
+	body := &chatBody{buffer: takeBuffer(min(declared, freeBytes)), room: &x.server.room, size: max(declared, unknownSize)}
+	body.hold()
+	x.cleanUp = body.release
+	if err := x.fill(body); err != nil {
+		return nil, nil, err
 	}
+	if x.api == nil {
+		x.api = provider.APIOf(body.bytes, x.header)
+	}
+	history, err := x.server.engine.Parse(x.api.Format, body.bytes, scope, x.settings.Limits.MaxMessages)
+	switch {
+	case errors.Is(err, compact.ErrTooManyMessages):
+		err = fail(http.StatusRequestEntityTooLarge, "too_many_messages", "the body has more than %d messages, the limits.max_messages", x.settings.Limits.MaxMessages)
+	case err != nil:
+		err = fail(http.StatusBadRequest, "invalid_json", "%v", err)
+	default:
+		return history, body, nil
+	}
+	return nil, nil, &unreadable{err, body}
+}
+
+func (x *exchange) fill(body *chatBody) error {
+	_, largest := bodyLimits(x.settings.Limits, x.server.memory)
 	sent, encoding := x.clientBody(), x.header.Get("Content-Encoding")
-	delete(x.header, "Content-Encoding")
-	size := declared
-	if declared < 0 || encoding != "" {
-		size = unknownSize
+	if body.rest = io.NopCloser(sent); body.size > largest {
+		return x.tooLarge(body, largest)
 	}
 	decoded, err := decoder(encoding, sent)
+	if errors.Is(err, errUnknownEncoding) {
+		return &unreadable{err, body}
+	}
+	if delete(x.header, "Content-Encoding"); encoding != "" {
+		body.size = unknownSize
+	}
 	if err == nil {
-		defer decoded.Close()
-		err = body.read(x.ctx, decoded, size, largest)
+		body.rest = decoded
+		err = body.read(x.ctx, decoded, body.size, largest)
 	}
 	var refusal *failure
 	switch {
@@ -82,19 +103,26 @@ func (x *exchange) fill(body *chatBody, declared int) error {
 	case err != nil:
 		return fail(http.StatusBadRequest, "bad_encoding", "the body is not in its Content-Encoding: %v", err)
 	case len(body.bytes) > largest:
-		return x.tooLarge(largest)
+		return x.tooLarge(body, largest)
 	case !x.bodyRead.Load():
 		_, _ = sent.Read(make([]byte, 1)) // a decoder may stop short of the last, empty chunk
 	}
+	_ = decoded.Close() // it has ended well, and may hold a large window
+	body.rest, body.size = http.NoBody, len(body.bytes)
 	return nil
 }
 
-func (x *exchange) tooLarge(largest int) error {
+// tooLarge is final only if the operator has chosen the limit.
+func (x *exchange) tooLarge(body *chatBody, largest int) error {
 	cause := "the limits.max_body"
 	if largest < int(x.settings.Limits.MaxBody) {
 		cause = "half of the process's memory limit; raise that, or set limits.max_in_flight"
 	}
-	return fail(http.StatusRequestEntityTooLarge, "body_too_large", "the body is larger than %d bytes, %s", largest, cause)
+	err := fail(http.StatusRequestEntityTooLarge, "body_too_large", "the body is larger than %d bytes, %s", largest, cause)
+	if largest == int(x.settings.Limits.MaxBody) && x.settings.Limits.MaxBody != config.Default().Limits.MaxBody {
+		return err
+	}
+	return &unreadable{err, body}
 }
 
 // read reads until the end, or until the body is larger than largest. size may be unknownSize.

@@ -62,8 +62,10 @@ func (c *Checker) TrySummary(ctx context.Context) error {
 	if s.Summary.URL == nil && s.upstream.base.Path == "/openai" { // Azure, by deployment
 		return ErrNeedsDeployment
 	}
-	chat := s.upstream.request(http.MethodPost, s.upstream.base.EscapedPath()+chatPath, "", http.Header{}, true)
-	call := s.newSummaryCall(s.summaryRoute(route{s.upstream, chat}), compact.Scope{}, provider.Question{Model: s.Summary.Model, Prompt: "Reply with the word OK."}, provider.Manner{})
+	apis := startingWith(s.summaryAPIs(provider.Chat)[0]) // the clients' format is not known
+	chat := s.upstream.route(provider.Chat, s.upstream.base.EscapedPath()+provider.Chat.Path, "", http.Header{})
+	call := summaryCall{settings: s, chat: chat, apis: apis, manner: apis[0].Manner("", 0)}
+	call.ask(provider.Question{Model: s.Summary.Model, Prompt: "Reply with the word OK."})
 	text, err := call.do(ctx)
 	switch {
 	case call.status == http.StatusUnauthorized || call.status == http.StatusForbidden:

@@ -14,6 +14,9 @@ import (
 func (x *exchange) conversation(history *compact.History) string {
 	for _, name := range conversationHeaders {
 		if values := x.header[name]; len(values) > 0 && values[0] != "" {
+			if agent := x.header.Get(provider.AgentHeaders[name]); agent != "" {
+				return label(values[0] + "/" + agent)
+			}
 			return label(values[0])
 		}
 	}

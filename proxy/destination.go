@@ -14,10 +14,8 @@ import (
 	"abridge/proxy/provider"
 )
 
-const (
-	chatPath        = "/chat/completions"
-	deploymentsPath = "/deployments/" // Azure's, followed by a name that stands for the model
-)
+// deploymentsPath is Azure's, and is followed by a name that stands for the model.
+const deploymentsPath = "/deployments/"
 
 // destination is an API that requests go to.
 type destination struct {
@@ -57,6 +55,10 @@ func newDestinations(cfg *config.Config, client *http.Client, loops *loopGuard) 
 	return upstream, build(config.Upstream{URL: other.URL, APIKey: cfg.Summary.APIKey}, true)
 }
 
+func (d *destination) isAnthropic() bool {
+	return d.base.Host == "api.anthropic.com" || config.IsAnthropicKey(d.key)
+}
+
 // refusesOption reports whether a model has lately refused stream_options.
 func (d *destination) refusesOption(model string) bool {
 	until, _ := d.optionRefusedUntil.Get(model)
@@ -81,6 +83,12 @@ func (d *destination) locate(method, path string) (full, below string) {
 		return base + path, path
 	}
 	return root + path, path
+}
+
+// route returns the way for a request in an API, with the destination's credentials. It takes over header.
+func (d *destination) route(api *provider.API, path, query string, header http.Header) route {
+	login := d.key == "" && provider.DeclaresLogin(header) || provider.IsLogin(cmp.Or(d.key, keyIn(header, "Authorization")), d.base)
+	return route{d, api, d.request(http.MethodPost, path, query, header, true), login}
 }
 
 // request builds a call with the destination's credentials, if it lends them, in

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -49,14 +50,31 @@ func upstreamFailure(ctx context.Context, err error) *failure {
 	return fail(http.StatusBadGateway, "upstream_unreachable", "no whole answer from the upstream: %v", provider.WithoutURL(err))
 }
 
-// write answers in OpenAI's shape.
-func (f *failure) write(client *fasthttp.RequestCtx) {
-	type details struct {
-		Message string `json:"message"`
-		Type    string `json:"type"`
-		Code    string `json:"code"`
+// anthropicTypes name an error by its status. Any other is an invalid_request_error, or from 500 an api_error.
+var anthropicTypes = map[int]string{
+	http.StatusUnauthorized: "authentication_error", http.StatusForbidden: "permission_error", http.StatusRequestEntityTooLarge: "request_too_large",
+	http.StatusServiceUnavailable: "overloaded_error", http.StatusGatewayTimeout: "timeout_error",
+}
+
+// write answers in OpenAI's shape, or in Anthropic's.
+func (f *failure) write(client *fasthttp.RequestCtx, anthropic bool) {
+	var answer struct {
+		Type  string `json:"type,omitempty"`
+		Error struct {
+			Message string `json:"message"`
+			Type    string `json:"type"`
+			Code    string `json:"code"`
+		} `json:"error"`
 	}
-	writeJSON(client, f.status, map[string]details{"error": {"abridge: " + f.message, "abridge_proxy_error", f.code}})
+	answer.Error.Message, answer.Error.Type, answer.Error.Code = "abridge: "+f.message, "abridge_proxy_error", f.code
+	if anthropic {
+		other := "invalid_request_error"
+		if f.status >= http.StatusInternalServerError {
+			other = "api_error"
+		}
+		answer.Type, answer.Error.Type = "error", cmp.Or(anthropicTypes[f.status], other)
+	}
+	writeJSON(client, f.status, answer)
 	if f.status == http.StatusServiceUnavailable {
 		client.Response.Header.Set("Retry-After", "1")
 	}
@@ -73,14 +91,14 @@ func writeJSON[T any](client *fasthttp.RequestCtx, status int, answer T) {
 func (s *Server) refuseUnreadable(client *fasthttp.RequestCtx, err error) {
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
 		// Not reported, as it may be a connection that was opened ahead of need.
-		fail(http.StatusRequestTimeout, "request_timeout", "the request did not arrive within limits.header_timeout").write(client)
+		fail(http.StatusRequestTimeout, "request_timeout", "the request did not arrive within limits.header_timeout").write(client, false)
 		return
 	}
 	refusal := fail(http.StatusBadRequest, "bad_request", "the request is not valid HTTP")
 	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
 		refusal = fail(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large", "the headers are larger than %d KB", maxHeaders>>10)
 	}
-	refusal.write(client)
+	refusal.write(client, false)
 	client.Conn().(*clientConn).lingers.Store(true)
 	s.sink.Request(&events.Request{Time: time.Now(), Status: refusal.status, Error: refusal.message})
 }

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"abridge/internal/events"
+	"abridge/proxy/provider"
 )
 
 // exchange is one client request and its reply. A streamed reply outlives the
@@ -32,6 +33,8 @@ type exchange struct {
 	path, query string      // as sent, escapes and all
 	header      http.Header // the client's, less those of the connection
 	bodyRead    atomic.Bool
+	api         *provider.API // nil unless the request is in one
+	side        bool          // the path is one of api.Sides
 
 	event    events.Request
 	cleanUp  func() // may be nil
@@ -57,7 +60,7 @@ func (x *exchange) serve() {
 	}
 	var refusal *failure
 	if errors.As(err, &refusal) {
-		refusal.write(x.client)
+		refusal.write(x.client, x.api == provider.Messages || x.api == nil && x.header[provider.AnthropicVersion] != nil)
 	}
 	x.event.Status = x.client.Response.StatusCode()
 	if !x.handedOn {

@@ -19,11 +19,10 @@ func (x *exchange) forget() error {
 	scope := x.scope()
 	var history *compact.History
 	if !x.bodyRead.Load() {
-		parsed, body, err := x.readChat(scope)
+		parsed, _, err := x.readChat(scope)
 		if err != nil {
 			return err
 		}
-		defer body.release()
 		if parsed.Len() > 0 {
 			history = parsed
 		}

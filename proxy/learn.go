@@ -46,7 +46,7 @@ func (c *chat) learn(r *reply) (again bool) {
 			c.route.finder.Replied(model, c.route.credentials)
 		}
 		if r.whole {
-			c.report.Usage, _ = provider.ReadUsage(r.document())
+			c.route.api.ReadReply(r.document(), &c.tally)
 			return c.learnUsage() && c.retry()
 		}
 	}
@@ -64,7 +64,8 @@ func (c *chat) learnRefusal(status int, document []byte) bool {
 
 // learnUsage reports whether the usage shows that the request was truncated.
 func (c *chat) learnUsage() bool {
-	return c.report.Usage.Prompt > 0 && c.turn.Counted(c.exchange.ctx, c.report.Usage)
+	sample := c.tally.Sample()
+	return sample.Prompt > 0 && c.turn.Counted(c.exchange.ctx, sample)
 }
 
 func (c *chat) retry() bool {

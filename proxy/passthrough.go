@@ -1,31 +1,57 @@
 package proxy
 
 import (
+	"bytes"
 	"io"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 )
 
 // passThrough relays a request that is not a chat, and holds neither body.
 func (x *exchange) passThrough() error {
-	path, below := x.settings.upstream.locate(x.method, x.path)
-	lend := isInference(x.method, below) || x.isListed(x.settings.Upstream.KeyPaths, below)
+	if x.bodyRead.Load() {
+		x.conn.watch()
+		return x.pass(nil, 0)
+	}
+	sent := x.clientBody()
+	body := &upload{exchange: x, from: sent}
+	x.cleanUp = body.await
+	return x.pass(body, sent.left)
+}
+
+// passUnread relays a body that the proxy has begun to read, and cannot compact.
+func (x *exchange) passUnread(b *chatBody) error {
+	body := &upload{exchange: x, from: io.MultiReader(bytes.NewReader(b.bytes), b.rest)}
+	x.cleanUp = func() {
+		body.await()
+		b.release()
+	}
+	return x.pass(body, b.size)
+}
+
+func (x *exchange) mayBorrowKey() bool {
+	_, below := x.settings.upstream.locate(x.method, x.path)
+	return isInference(x.method, below) || x.isListed(x.settings.Upstream.KeyPaths, below)
+}
+
+func (x *exchange) wantsWebSocket() bool {
+	return bytes.EqualFold(x.client.Request.Header.Peek("Upgrade"), []byte("websocket"))
+}
+
+// pass sends the request on with a body, whose length is negative if unknown, and relays the reply unread.
+func (x *exchange) pass(body io.ReadCloser, length int) error {
+	path, _ := x.settings.upstream.locate(x.method, x.path)
+	lend := x.mayBorrowKey()
 	// A client's own key may go on in place of ours, but not one that is for this proxy.
 	if !lend && x.settings.upstream.holdsKey && len(x.settings.clientKeys) > 0 {
 		return fail(http.StatusForbidden, "key_not_lent", "the configured key is lent only to inference paths; upstream.key_paths adds others")
 	}
 	r := x.settings.upstream.request(x.method, path, x.query, x.header, lend)
-	if protocol := x.client.Request.Header.Peek("Upgrade"); strings.EqualFold(string(protocol), "websocket") {
-		r.Header["Connection"], r.Header["Upgrade"] = []string{"Upgrade"}, []string{string(protocol)}
+	if x.wantsWebSocket() {
+		r.Header["Connection"], r.Header["Upgrade"] = []string{"Upgrade"}, []string{string(x.client.Request.Header.Peek("Upgrade"))}
 	}
-	if x.bodyRead.Load() {
-		x.conn.watch()
-	} else {
-		body := &upload{body: x.clientBody()}
-		r.Body, r.ContentLength, x.cleanUp = body, int64(body.body.left), body.await
-	}
+	r.Body, r.ContentLength = body, int64(length)
 	reply, err := x.send(r.WithContext(x.ctx)) //nolint:bodyclose // relay or splice takes it over
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 // inferencePaths may be called with a configured key, by POST. A final slash
 // takes in all that is below.
 var inferencePaths = []string{
-	chatPath, "/completions", "/embeddings", "/moderations", "/rerank", "/responses", "/responses/input_tokens", "/responses/compact",
+	"/chat/completions", "/completions", "/embeddings", "/moderations", "/rerank", "/responses", "/responses/input_tokens", "/responses/compact",
 	"/messages", "/messages/count_tokens", "/audio/speech", "/audio/transcriptions", "/audio/translations", "/images/", "/fim/completions",
 }
 

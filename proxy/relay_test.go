@@ -126,8 +126,8 @@ func TestCutReplyNeverLooksWhole(t *testing.T) {
 		"stream":                  {chatURL, helloStreamed, chunked},
 		"stream ended by closing": {chatURL, helloStreamed, stream + "\r\n" + event(word)},
 		"plain":                   {chatURL, hello, short},
-		"other path, stream":      {"/v1/responses", hello, chunked},
-		"other path, plain":       {"/v1/responses", hello, short},
+		"other path, stream":      {"/v1/completions", hello, chunked},
+		"other path, plain":       {"/v1/completions", hello, short},
 	}, func(t *testing.T, c cut) {
 		r := start(t, onPath(c.path, func(w http.ResponseWriter, _ *pt.Call) { hangUpAfter(w, c.reply) }))
 		reply, err := r.client.Do(r.request("POST", c.path, bytes.NewReader(c.body)))
@@ -169,7 +169,7 @@ func TestClientThatLeavesFreesTheUpstream(t *testing.T) {
 	each(t, map[string]leaving{
 		"before the first byte": {rawChat(hello), false},
 		"in a silent stream":    {rawChat(helloStreamed), true},
-		"after an upload":       {head("/v1/responses", 2) + "{}", false},
+		"after an upload":       {head("/v1/completions", 2) + "{}", false},
 		"in a download":         {"GET /v1/responses HTTP/1.1\r\nHost: localhost\r\n\r\n", true},
 		"after a chunked body": {"POST " + chatURL + " HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\nContent-Encoding: deflate\r\n\r\n" +
 			fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(encoded("deflate", hello)), encoded("deflate", hello)), false},

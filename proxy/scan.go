@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"abridge/compact"
+	"abridge/compact/wire"
 	"abridge/internal/events"
 	"abridge/proxy/provider"
 	"abridge/tokens"
@@ -20,6 +21,9 @@ func (x *exchange) scan() (*chat, error) {
 	mode, ok := modes[strings.ToLower(x.header.Get("X-Compaction"))]
 	if !ok {
 		return nil, fail(http.StatusBadRequest, "bad_header", "X-Compaction must be auto, off or force")
+	}
+	if x.side {
+		mode = compact.ModeInForce
 	}
 	scope := x.scope()
 	history, body, err := x.readChat(scope)
@@ -32,14 +36,17 @@ func (x *exchange) scan() (*chat, error) {
 	c := &chat{exchange: x, body: body}
 	x.cleanUp = c.release
 	c.request = compact.Request{History: history, Policy: x.settings.policy, Mode: mode, Conversation: x.conversation(history)}
-	c.report = events.Chat{Conversation: c.request.Conversation, Scope: scope.String(), Streamed: history.Field(provider.Stream).Bool()}
+	c.report = events.Chat{Conversation: c.request.Conversation, Scope: scope.String(), API: x.api.Name, Streamed: history.Field(provider.Stream).Bool()}
 
+	if x.settings.Thresholds.MaxTokens == 0 {
+		c.request.Ceiling = provider.Ceiling(x.header, history.Model())
+	}
 	c.chooseRoute()
 	c.report.Model, c.request.BindsThinking = history.Model(), provider.BindsThinking(history.Model())
 	c.request.Window = x.settings.window(x.ctx, c.route, history.Model(), history.Weight())
 	c.request.Price, c.report.Priced = x.settings.Price(history.Model(), c.route.finder.ListPrice)
 	c.report.Price, c.report.Stated, c.report.Cap = c.request.Price, c.request.Window, int(x.settings.Thresholds.MaxTokens)
-	if x.settings.Summary.Mode != "extractive" {
+	if x.settings.Summary.Mode != "extractive" && !x.side && !x.settings.summariesUseLogin(c.route) {
 		s := c.newSummarizer(scope)
 		if c.request.Summarizer = s; s.isChatsOwn() && !c.asksForSummary() {
 			c.request.Continuer = s
@@ -47,8 +54,13 @@ func (x *exchange) scan() (*chat, error) {
 		c.request.SummaryPrice, _ = x.settings.summaryPrice(history.Model())
 	}
 	c.route.call.Close = c.report.Streamed && c.route.finder.HangsUpAfterStreams()
-	c.claim = x.settings.finderOf(c.route).Shared().Chat(c.request.Conversation)
-	if c.report.Streamed && !c.route.refusesOption(history.Model()) {
+	if c.grace = x.api.Grace(history.Weight()); history.Purpose() != wire.Turn { // it is not sent again
+		c.grace = x.api.Grace(0)
+	}
+	if !x.side {
+		c.claim = x.settings.finderOf(c.route.destination).Shared().Chat(c.request.Conversation)
+	}
+	if c.report.Streamed && x.api.UsageOnRequest && !c.route.refusesOption(history.Model()) {
 		c.usageOption = provider.AskingForUsage(history.Field(provider.StreamOptions))
 	}
 	return c, nil
@@ -62,13 +74,13 @@ func (c *chat) chooseRoute() {
 	upstream := x.settings.upstream
 	delete(x.header, "X-Compaction")
 	x.header["Accept-Encoding"] = identity // the reply is read here
-	path := upstream.base.EscapedPath() + chatPath
+	path := upstream.base.EscapedPath() + x.api.Path
 	if x.path != compactPath {
 		path, _ = upstream.locate(x.method, x.path)
-	} else if base := upstream.base; strings.HasSuffix(base.Path, "/openai") && strings.Contains(x.query+base.RawQuery, "api-version=") {
-		path = base.EscapedPath() + deploymentsPath + url.PathEscape(history.Model()) + chatPath
+	} else if base := upstream.base; x.api == provider.Chat && strings.HasSuffix(base.Path, "/openai") && strings.Contains(x.query+base.RawQuery, "api-version=") {
+		path = base.EscapedPath() + deploymentsPath + url.PathEscape(history.Model()) + x.api.Path
 	}
-	c.route = route{upstream, upstream.request(http.MethodPost, path, x.query, x.header, true)}
+	c.route = upstream.route(x.api, path, x.query, x.header)
 	if name := deployment(path); name != "" {
 		history.SetModel(cmp.Or(history.Model(), name))
 	}
@@ -77,7 +89,7 @@ func (c *chat) chooseRoute() {
 		c.edits = append(c.edits, compact.Edit{Name: "_meta"})
 	}
 	if c.asksForSummary() {
-		c.route = x.settings.summaryRoute(c.route)
+		c.route = x.settings.summaryRoute(c.route, x.api)
 		if model := x.settings.Summary.Model; model != "" {
 			history.SetModel(model)
 			c.edits = append(c.edits, compact.Edit{Name: "model", Value: string(gjson.AppendJSONString(nil, model))})
@@ -86,7 +98,7 @@ func (c *chat) chooseRoute() {
 }
 
 func (c *chat) asksForSummary() bool {
-	return c.request.History.Field("_meta").Get("compaction").Bool()
+	return !c.exchange.side && c.request.History.Field("_meta").Get("compaction").Bool()
 }
 
 var identity = []string{"identity"}
@@ -102,5 +114,5 @@ func (s *settings) window(ctx context.Context, r route, model string, size int) 
 
 // summaryPrice is that of the model that summarizes a chat with the given one.
 func (s *settings) summaryPrice(chatModel string) (tokens.Price, bool) {
-	return s.Price(cmp.Or(s.Summary.Model, chatModel), s.finderOf(route{destination: s.summaries}).ListPrice)
+	return s.Price(cmp.Or(s.Summary.Model, chatModel), s.finderOf(s.summaries).ListPrice)
 }

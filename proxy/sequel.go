@@ -19,16 +19,14 @@ func (s *summarizer) Continue(ctx context.Context, q compact.Sequel) (string, er
 	if err != nil {
 		return "", err
 	}
-	to := s.settings.summaryRoute(s.chat)
-	caller := provider.Caller{Scope: string(s.scope[:]), Model: s.model(), Sequel: true}
-	manner := to.finder.Manner(caller, provider.Manner{CapField: s.capField, Window: s.modelWindow(ctx, to).Total})
-	manner.Stream = manner.Stream || q.Request.Field(provider.Stream).Bool()
-	manner.NoUsage = manner.NoUsage || to.refusesOption(s.model())
-	call := &summaryCall{
-		settings: s.settings, to: to, caller: caller, size: q.Tokens,
-		body:   func(fields []compact.Edit) []byte { return []byte(q.Body(sequel.Edits(fields)...).String()) },
-		manner: sequel.Manner(manner, q.Answer, q.Request.OutputCap()), leastCap: sequel.LeastCap(q.Answer),
+	call := s.newCall(ctx, true)
+	call.body = func(_ *provider.API, fields []compact.Edit) []byte {
+		return []byte(q.Body(sequel.Edits(fields)...).String())
 	}
+	call.size, call.leastCap = q.Tokens, sequel.LeastCap(q.Answer)
+	call.manner = sequel.Manner(call.manner, q.Answer, q.Request.OutputCap())
+	call.manner.Stream = call.manner.Stream || q.Request.Field(provider.Stream).Bool()
+	call.manner.NoUsage = call.manner.NoUsage || s.chat.refusesOption(s.model())
 	if !call.hasRoom(call.manner) {
 		return "", errNoRoomToAnswer
 	}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -127,6 +126,8 @@ func (x *exchange) route() error {
 	if err := x.readTarget(); err != nil {
 		return err
 	}
+	_, below := x.settings.upstream.locate(x.method, x.path)
+	x.api, x.side = findAPI(x.path, below)
 	if x.settings.loops.hasMarked(x.header) { // before a refusal of its key or Host could hide the cause
 		return errLoop
 	}
@@ -143,8 +144,5 @@ func (x *exchange) route() error {
 	if err := x.confine(); err != nil {
 		return err
 	}
-	if x.method == http.MethodPost && strings.HasSuffix(strings.TrimSuffix(x.path, "/"), chatPath) {
-		return x.chat()
-	}
-	return x.passThrough()
+	return x.dispatch()
 }

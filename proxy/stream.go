@@ -11,11 +11,10 @@ import (
 )
 
 const (
-	// maxLine is the longest line that is read. A longer one passes on as it comes.
+	// maxLine is the longest line that is held until its end. A longer one passes on as it comes.
 	maxLine = 64 << 10
-	// openingGrace is how long events with nothing in them, such as a role alone or
-	// a comment, are held back in case a refusal follows.
-	openingGrace = 250 * time.Millisecond
+	// maxOpening bounds the preamble that is held back. In Responses it repeats the request's tools, twice.
+	maxOpening = 1 << 20
 )
 
 var errStreamCut = fail(http.StatusBadGateway, "upstream_unreachable", "the upstream closed the stream before its end")
@@ -29,7 +28,8 @@ type stream struct {
 	err     error     // that ended reading
 	pending chan read // a read that open gave up waiting for
 
-	midLine bool // the buffer starts inside a line that was too long to read
+	// long has up to maxHeld of a line that is passing on as it comes. It is nil unless the buffer starts inside one.
+	long    *buffer
 	inEvent bool // the client has the start of an event, and needs the blank line that ends it
 	hiding  bool // the event under way is hidden, and so is its blank line
 	done    bool
@@ -62,17 +62,16 @@ func (s *stream) open() error {
 			}
 		}
 		switch seen = complete; {
-		case errors.Is(s.err, io.EOF) || len(s.reply.bytes) > maxLine:
+		case errors.Is(s.err, io.EOF) || len(s.reply.bytes) > maxOpening:
 			return nil
 		case s.err != nil:
 			return s.err
 		case grace == nil:
-			grace = time.After(openingGrace)
+			grace = time.After(s.chat.grace)
 		}
-		pending := make(chan read, 1)
+		pending, more := make(chan read, 1), make([]byte, min(max(len(s.reply.bytes), 4<<10), maxLine))
 		s.pending = pending
 		go func() {
-			more := make([]byte, 4<<10)
 			n, err := s.reply.from.Read(more)
 			pending <- read{more[:n], err}
 		}()
@@ -81,7 +80,7 @@ func (s *stream) open() error {
 
 // opensWith reports whether an event is more than a preamble, and notes it if so.
 func (s *stream) opensWith(data []byte) bool {
-	if s.reply.failed = provider.IsFailure(data); !s.reply.failed && provider.IsPreamble(data) {
+	if s.reply.failed = provider.IsFailure(data); !s.reply.failed && s.chat.route.api.IsPreamble(data) {
 		return false
 	}
 	s.first = data
@@ -132,25 +131,41 @@ func (s *stream) WriteTo(w io.Writer) (written int64, err error) {
 // much of the buffer that accounts for.
 func (s *stream) sift() (ready []byte, taken int) {
 	start, end := 0, s.complete()
-	if s.midLine {
+	if s.long != nil {
 		if start = bytes.IndexByte(s.reply.bytes, '\n') + 1; start == 0 {
+			s.noteLong(s.reply.bytes, s.err != nil)
 			return s.reply.bytes, len(s.reply.bytes)
 		}
-		s.midLine = false
+		s.noteLong(s.reply.bytes[:start], true)
 	}
-	if lines := s.reply.bytes[start:end]; s.hiding || !provider.EndsEvent(lines) || !provider.IsPlain(lines) {
+	if lines := s.reply.bytes[start:end]; s.hiding || !provider.EndsEvent(lines) || !s.chat.route.api.IsPlain(lines) {
 		ready, taken = s.siftLines(start, end)
 	} else {
 		ready, taken, s.inEvent = s.reply.bytes[:end], end, false
 	}
 	switch {
 	case len(s.reply.bytes)-taken > maxLine:
-		s.midLine, s.inEvent, s.hiding = end < len(s.reply.bytes), true, false
+		if s.inEvent, s.hiding = true, false; end < len(s.reply.bytes) {
+			s.long = takeBuffer(2 * maxLine)
+			s.noteLong(s.reply.bytes[end:], false)
+		}
 		return append(ready, s.reply.bytes[taken:]...), len(s.reply.bytes)
 	case s.err != nil:
 		return append(ready, s.reply.bytes[taken:end]...), end
 	}
 	return ready, taken
+}
+
+// noteLong copies a piece of a long line, and reads the line at its end. The last event in Responses repeats the whole reply.
+func (s *stream) noteLong(piece []byte, ends bool) {
+	piece = piece[:min(len(piece), maxHeld-len(s.long.bytes))]
+	s.long.grow(len(s.long.bytes) + len(piece))
+	s.long.bytes = append(s.long.bytes, piece...)
+	if ends {
+		s.readData(provider.DataOf(s.long.bytes))
+		s.long.free()
+		s.long = nil
+	}
 }
 
 // siftLines judges each line from start to end. An event's name and ID share the
@@ -193,18 +208,17 @@ func (s *stream) passes(line []byte) bool {
 // readData learns from a line's data, and reports whether it is usage alone that
 // only the proxy asked for.
 func (s *stream) readData(data []byte) (hide bool) {
-	c, event := s.chat, provider.ReadEvent(data)
-	switch {
-	case event.Done:
-		s.done = true
-		s.finishTurn() // a client may act on it before the body ends
-	case event.Failed && !s.reply.failed && !c.finished: // too late for this request, but not for the next
+	c := s.chat
+	event := c.route.api.ReadEvent(data, &c.tally)
+	if event.Failed && !s.reply.failed && !c.finished { // too late for this request, but not for the next
 		s.reply.failed = true
 		c.learnRefusal(s.reply.StatusCode, data)
-	case event.Usage.Prompt > 0:
-		c.report.Usage = event.Usage // some repeat it on every event; the last holds
 	}
-	return event.UsageAlone && c.usageOption != ""
+	if event.Done {
+		s.done = true
+		s.finishTurn() // a client may act on it before the body ends
+	}
+	return c.usageOption != "" && provider.IsUsageAlone(data)
 }
 
 func (s *stream) finishTurn() {
@@ -215,7 +229,7 @@ func (s *stream) finishTurn() {
 }
 
 // end returns why the stream stopped, or nil if it is whole. Where only the
-// connection's close ends the body, only [DONE] shows that.
+// connection's close ends the body, only its last event shows that.
 func (s *stream) end() error {
 	s.finishTurn()
 	switch {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"abridge/internal/config"
+	"abridge/proxy/provider"
 )
 
 type readerFunc func([]byte) (int, error)
@@ -21,7 +22,7 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 func relayInPieces(t *testing.T, sent string, sizes []byte, hideUsage bool) (got string, prompt int) {
 	x := &exchange{settings: &settings{Config: config.Default()}}
 	x.ctx, x.cancel = context.WithCancelCause(t.Context())
-	c := &chat{exchange: x, finished: true}
+	c := &chat{exchange: x, finished: true, route: route{api: provider.Chat}, grace: provider.Chat.Grace(0)}
 	if hideUsage {
 		c.usageOption = "{}"
 	}
@@ -40,7 +41,7 @@ func relayInPieces(t *testing.T, sent string, sizes []byte, hideUsage bool) (got
 	if x.silence != nil {
 		x.silence.Stop()
 	}
-	return out.String(), c.report.Usage.Prompt
+	return out.String(), c.tally.Usage.Prompt
 }
 
 const (

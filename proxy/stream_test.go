@@ -31,7 +31,7 @@ func expect(t *testing.T, from io.Reader, want string) {
 }
 
 func TestEachEventArrivesBeforeTheNextIsSent(t *testing.T) {
-	each(t, map[string]string{"chat": chatURL, "other path": "/v1/responses"}, func(t *testing.T, path string) {
+	each(t, map[string]string{"chat": chatURL, "responses": "/v1/responses", "messages": "/v1/messages", "other path": "/v1/completions"}, func(t *testing.T, path string) {
 		pieces := []string{": waiting\n\n", event(role), event(word), event(strings.Repeat("x", 2<<20)), "event: e\r\ndata: {}\r\n\r\n", ": ping\n", "id: 1\ndata: {}\n", "\n", event("[DONE]")}
 		g := newGate()
 		r := start(t, onPath(path, func(w http.ResponseWriter, c *pt.Call) {

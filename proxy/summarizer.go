@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,7 +35,7 @@ var (
 
 // summaryRoute is the route for a summary of the chat that takes the given one.
 // A client's headers, its key among them, go only to the upstream's own origin.
-func (s *settings) summaryRoute(chat route) route {
+func (s *settings) summaryRoute(chat route, api *provider.API) route {
 	to := s.summaries
 	header := http.Header{}
 	if !to.foreign {
@@ -44,23 +45,55 @@ func (s *settings) summaryRoute(chat route) route {
 		delete(header, name)
 	}
 	header["Content-Type"], header["Accept-Encoding"] = []string{"application/json"}, identity
+	for name, value := range api.Headers {
+		header[name] = []string{cmp.Or(header.Get(name), value)}
+	}
+	if to.key != "" && !provider.IsLogin(to.key, to.base) {
+		provider.DropLogin(header)
+		if to.foreign || to.isAnthropic() {
+			header.Set("X-Api-Key", to.key) // where a call in Messages then has it
+		}
+	}
 
-	path, query := to.base.EscapedPath()+chatPath, ""
-	if s.Summary.URL == nil {
+	path, query := to.base.EscapedPath()+api.Path, ""
+	if s.Summary.URL == nil && api == chat.api {
 		path, query = chat.call.URL.EscapedPath(), chat.call.URL.RawQuery
 		if name := deployment(path); name != "" && s.Summary.Model != "" {
 			path = strings.Replace(path, deploymentsPath+name, deploymentsPath+url.PathEscape(s.Summary.Model), 1)
 		}
 	}
-	return route{to, to.request(http.MethodPost, path, query, header, true)}
+	return to.route(api, path, query, header)
 }
 
-// finderOf returns the Finder of a route's server, which is the upstream's where only the key differs.
-func (s *settings) finderOf(r route) *provider.Finder {
-	if !r.foreign && r.base.Path == s.upstream.base.Path {
+// summaryAPIs are those in which to ask for the summary of a chat, each if the server lacks the one before.
+func (s *settings) summaryAPIs(chat *provider.API) []*provider.API {
+	first := chat // which suits the chat's handling fields
+	switch to := s.summaries; {
+	case to.base.String() == s.upstream.base.String():
+		return []*provider.API{chat}
+	case to.foreign && to.isAnthropic():
+		first = provider.Messages
+	case to.foreign:
+		first = provider.Chat
+	}
+	return startingWith(first)
+}
+
+func startingWith(first *provider.API) []*provider.API {
+	return append([]*provider.API{first}, slices.DeleteFunc(slices.Clone(provider.APIs), func(a *provider.API) bool { return a == first })...)
+}
+
+// summariesUseLogin reports whether a chat's summaries would be paid for with its subscription's token.
+func (s *settings) summariesUseLogin(chat route) bool {
+	return chat.login && !s.summaries.foreign && s.Summary.APIKey == ""
+}
+
+// finderOf returns the Finder of a destination's server, which is the upstream's where only the key differs.
+func (s *settings) finderOf(d *destination) *provider.Finder {
+	if !d.foreign && d.base.Path == s.upstream.base.Path {
 		return s.upstream.finder
 	}
-	return r.finder
+	return d.finder
 }
 
 // summarizer is the compact.Summarizer of one chat request, which it outlives.
@@ -97,15 +130,15 @@ func (c *chat) newSummarizer(scope compact.Scope) *summarizer {
 
 func (s *summarizer) model() string { return cmp.Or(s.settings.Summary.Model, s.chatModel) }
 
-func (s *summarizer) modelWindow(ctx context.Context, to route) tokens.Window {
+func (s *summarizer) modelWindow(ctx context.Context) tokens.Window {
 	const longEnoughToWait = 1 << 20
+	to := s.settings.summaryRoute(s.chat, s.settings.summaryAPIs(s.chat.api)[0])
 	return s.settings.window(ctx, to, s.model(), longEnoughToWait)
 }
 
 func (s *summarizer) Window(ctx context.Context) int {
-	to := s.settings.summaryRoute(s.chat)
-	usable := s.modelWindow(ctx, to).Usable(0)
-	if shared := s.settings.finderOf(to).Shared(); shared != nil {
+	usable := s.modelWindow(ctx).Usable(0)
+	if shared := s.settings.finderOf(s.settings.summaries).Shared(); shared != nil {
 		return min(cmp.Or(usable, shared.Size()), max(int(summaryShare*float64(shared.Size())), provider.LeastSummaryWindow))
 	}
 	if s.model() == s.chatModel && s.settings.Summary.URL == nil {
@@ -114,13 +147,20 @@ func (s *summarizer) Window(ctx context.Context) int {
 	return usable
 }
 
+// newCall returns a call that still lacks its body.
+func (s *summarizer) newCall(ctx context.Context, sequel bool) *summaryCall {
+	apis := s.settings.summaryAPIs(s.chat.api)
+	caller := provider.Caller{Scope: string(s.scope[:]), Model: s.model(), API: apis[0], Sequel: sequel}
+	manner := s.settings.summaries.finder.Manner(caller, apis[0].Manner(s.capField, s.modelWindow(ctx).Total))
+	return &summaryCall{settings: s.settings, chat: s.chat, apis: apis, caller: caller, manner: manner}
+}
+
 func (s *summarizer) Summarize(ctx context.Context, prompt string) (string, error) {
 	if s.unfit != nil {
 		return "", s.unfit
 	}
-	to := s.settings.summaryRoute(s.chat)
-	question := provider.Question{Model: s.model(), Prompt: prompt, Handling: s.handling}
-	call := s.settings.newSummaryCall(to, s.scope, question, provider.Manner{CapField: s.capField, Window: s.modelWindow(ctx, to).Total})
+	call := s.newCall(ctx, false)
+	call.ask(provider.Question{Model: s.model(), Prompt: prompt, Handling: s.handling})
 	return s.persist(ctx, call, func(shared *provider.SharedWindow) *provider.Claim {
 		return shared.Summary(call.size, call.size/3) // a summary is about a quarter of what it reads
 	})
@@ -131,7 +171,7 @@ func (s *summarizer) persist(ctx context.Context, call *summaryCall, claim func(
 	patience, stop := context.WithTimeoutCause(ctx, longestGiveWay, errStarved)
 	defer stop()
 	for range maxGiveWays {
-		if shared := s.settings.finderOf(call.to).Shared(); shared != nil && call.claim == nil {
+		if shared := s.settings.finderOf(s.settings.summaries).Shared(); shared != nil && call.claim == nil {
 			call.claim = claim(shared)
 		}
 		summary, err := s.attempt(ctx, patience, call)
@@ -160,7 +200,7 @@ func (s *summarizer) attempt(ctx, patience context.Context, call *summaryCall) (
 	if errors.Is(err, errCollided) || err != nil && errors.Is(context.Cause(ctx), provider.ErrGaveWay) {
 		return "", provider.ErrGaveWay
 	}
-	if err == nil && !call.to.foreign && s.settings.Summary.APIKey == "" { // the chat's own key was taken
+	if err == nil && !s.settings.summaries.foreign && s.settings.Summary.APIKey == "" { // the chat's own key was taken
 		s.server.engine.Accept(s.scope)
 	}
 	price, priced := s.settings.summaryPrice(s.chatModel)

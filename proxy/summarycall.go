@@ -18,9 +18,11 @@ import (
 // stream, its options, a cap, the cap's name and the cap's size.
 const maxManners = 6
 
+var noSuchPath = []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}
+
 var (
 	errCollided       = errors.New("the summary call and other requests filled the server's shared window")
-	errNotCompletion  = errors.New("the summarizer's answer is not a chat completion")
+	errNotCompletion  = errors.New("the summarizer's answer is not a completion")
 	errBrokeOff       = errors.New("the summarizer's stream broke off")
 	errNoRoomToAnswer = errors.New("the model's window or output limit leaves a summary no room")
 )
@@ -29,10 +31,11 @@ var (
 // demands. Its errors do not quote the provider, which may quote the conversation.
 type summaryCall struct {
 	settings *settings
-	to       route
+	chat     route           // of the chat that is summarized
+	apis     []*provider.API // to ask in, each if the server lacks the one before
 	caller   provider.Caller
 	// body returns the request, with the fields that a manner gives.
-	body     func(fields []compact.Edit) []byte
+	body     func(api *provider.API, fields []compact.Edit) []byte
 	size     int             // of the prompt, in tokens
 	leastCap int             // below which no request is worth sending
 	manner   provider.Manner // to begin with
@@ -42,17 +45,16 @@ type summaryCall struct {
 	usage  tokens.Usage // of all the answers
 }
 
-// newSummaryCall returns the call that asks q, in the manner that has worked before, or else in the one given.
-func (s *settings) newSummaryCall(to route, scope compact.Scope, q provider.Question, manner provider.Manner) *summaryCall {
-	q.ForRouter = s.Summary.ForwardMeta
-	caller := provider.Caller{Scope: string(scope[:]), Model: q.Model}
-	return &summaryCall{settings: s, to: to, caller: caller, body: q.Request, size: tokens.Estimate(q.Prompt), manner: to.finder.Manner(caller, manner)}
+// ask gives the call a prompt with no history.
+func (c *summaryCall) ask(q provider.Question) {
+	q.ForRouter = c.settings.Summary.ForwardMeta
+	c.body, c.size = q.Request, tokens.Estimate(q.Prompt)
 }
 
 func (c *summaryCall) do(ctx context.Context) (string, error) {
-	finder, manner := c.to.finder, c.manner
+	finder, manner := c.settings.summaries.finder, c.manner
 	var failure error
-	for tried := []provider.Manner{}; len(tried) < maxManners && !slices.Contains(tried, manner); {
+	for tried := []provider.Manner{}; len(tried) < maxManners+len(c.apis)-1 && !slices.Contains(tried, manner); {
 		tried = append(tried, manner)
 		if !c.hasRoom(manner) {
 			return "", errNoRoomToAnswer
@@ -72,7 +74,7 @@ func (c *summaryCall) do(ctx context.Context) (string, error) {
 		}
 		written := c.count(answer.Completion)
 		switch {
-		case answer.CutShort():
+		case answer.CutShort() || manner.Exhausted(c.size, answer.Usage):
 			manner, failure = manner.AfterCutShort(c.size, written), compact.ErrCutShort
 		case answer.Interrupted():
 			return "", fmt.Errorf("the summary ended with %s", answer.Finish)
@@ -80,7 +82,7 @@ func (c *summaryCall) do(ctx context.Context) (string, error) {
 			return string(answer.Text), nil
 		}
 	}
-	if _, tooLong := errors.AsType[*compact.TooLongError](failure); !tooLong && (c.status == http.StatusBadRequest || c.status == http.StatusUnprocessableEntity) {
+	if _, tooLong := errors.AsType[*compact.TooLongError](failure); !tooLong && (c.status == http.StatusBadRequest || c.status == http.StatusUnprocessableEntity || slices.Contains(noSuchPath, c.status)) {
 		finder.ForgetManner(c.caller)
 	}
 	return "", failure
@@ -90,7 +92,7 @@ func (c *summaryCall) hasRoom(m provider.Manner) bool { return m.Cap(c.size) >= 
 
 // refused returns the manner to try next, which may be the same, and the error if that is of no use.
 func (c *summaryCall) refused(m provider.Manner, refusal []byte) (provider.Manner, error) {
-	if c.settings.finderOf(c.to).Collided(refusal) {
+	if c.settings.finderOf(c.settings.summaries).Collided(refusal) {
 		return m, errCollided
 	}
 	if overflow, ok := provider.ReadOverflow(c.status, refusal, c.size, c.settings.Upstream.OverflowPatterns); ok {
@@ -102,6 +104,9 @@ func (c *summaryCall) refused(m provider.Manner, refusal []byte) (provider.Manne
 	err := errNotCompletion
 	if c.status != http.StatusOK {
 		err = fmt.Errorf("the summarizer answered %d %s", c.status, http.StatusText(c.status))
+	}
+	if next := slices.Index(c.apis, m.API) + 1; next < len(c.apis) && slices.Contains(noSuchPath, c.status) {
+		return c.apis[next].Manner("", m.Window), err
 	}
 	return m.AfterRefusal(c.size, c.status, refusal), err
 }
@@ -121,13 +126,14 @@ type summaryAnswer struct {
 
 func (c *summaryCall) send(ctx context.Context, m provider.Manner) (answer summaryAnswer, err error) {
 	fields, streamed := m.Fields(c.size, c.claim != nil)
-	c.status, c.to.call.Close = 0, streamed && c.settings.finderOf(c.to).HangsUpAfterStreams()
-	err = post(ctx, c.settings.outbound, c.to.call, c.body(fields), c.settings.Summary.Timeout, func(response *http.Response) error {
+	to := c.settings.summaryRoute(c.chat, m.API)
+	c.status, to.call.Close = 0, streamed && c.settings.finderOf(to.destination).HangsUpAfterStreams()
+	err = post(ctx, c.settings.outbound, to.call, c.body(m.API, fields), c.settings.Summary.Timeout, func(response *http.Response) error {
 		if c.status = response.StatusCode; provider.IsEventStream(response, streamed) {
-			return answer.readStream(bufio.NewScanner(c.claim.Watch(response.Body)))
+			return answer.readStream(m.API, bufio.NewScanner(c.claim.Watch(response.Body)))
 		}
 		whole, err := readAnswer(response)
-		if c.status != http.StatusOK || !answer.Add(whole) {
+		if c.status != http.StatusOK || !m.API.Gather(whole, &answer.Completion) {
 			answer.refusal = whole
 		}
 		return err
@@ -137,16 +143,17 @@ func (c *summaryCall) send(ctx context.Context, m provider.Manner) (answer summa
 
 // readStream takes a stream for whole only if it gives a finish reason. A gateway
 // may end it properly after its own upstream has broken off.
-func (a *summaryAnswer) readStream(lines *bufio.Scanner) error {
+func (a *summaryAnswer) readStream(api *provider.API, lines *bufio.Scanner) error {
 	lines.Buffer(nil, maxAnswer)
 	for lines.Scan() && len(a.Text) <= maxAnswer {
 		data := provider.DataOf(lines.Bytes())
-		if provider.ReadEvent(data).Done {
-			break
-		}
-		if len(data) > 0 && !a.Add(data) {
+		event := api.ReadEvent(data, &provider.Tally{})
+		if len(data) > 0 && !api.Gather(data, &a.Completion) && (event.Failed || !event.Done) {
 			a.refusal = data
 			return lines.Err()
+		}
+		if event.Done {
+			break
 		}
 	}
 	if a.Finish == "" {

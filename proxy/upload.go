@@ -48,27 +48,28 @@ func (b *clientBody) Read(p []byte) (int, error) {
 // comes. The transport reads it on a goroutine of its own, which must not touch
 // fasthttp's buffers once the exchange has ended.
 type upload struct {
-	mu   sync.Mutex
-	body *clientBody
+	mu       sync.Mutex
+	exchange *exchange
+	from     io.Reader
 }
 
 func (u *upload) Read(p []byte) (int, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if err := u.body.exchange.ctx.Err(); err != nil {
+	if err := u.exchange.ctx.Err(); err != nil {
 		return 0, err
 	}
-	u.body.exchange.silence.Stop() // it is the client that is waited for
-	defer u.body.exchange.heard()
-	return u.body.Read(p)
+	u.exchange.silence.Stop() // it is the client that is waited for
+	defer u.exchange.heard()
+	return u.from.Read(p)
 }
 
 func (u *upload) Close() error { return nil }
 
 // await returns once no Read is under way. The exchange's context must have ended.
 func (u *upload) await() {
-	_ = u.body.exchange.conn.SetReadDeadline(time.Now()) // ends a Read that waits for the client
+	_ = u.exchange.conn.SetReadDeadline(time.Now()) // ends a Read that waits for the client
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	_ = u.body.exchange.conn.SetReadDeadline(time.Time{})
+	_ = u.exchange.conn.SetReadDeadline(time.Time{})
 }

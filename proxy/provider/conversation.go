@@ -19,6 +19,9 @@ var ConversationHeaders = []string{
 	"Helicone-Session-Id",
 }
 
+// AgentHeaders name a sub-agent, by the conversation header that it shares with its parent.
+var AgentHeaders = map[string]string{"X-Claude-Code-Session-Id": "X-Claude-Code-Agent-Id"}
+
 // ConversationFields are the top-level body fields that name a conversation.
 // "user" names a person, and "prompt_cache_key" is shared by similar requests.
 var ConversationFields = []string{"session_id"}

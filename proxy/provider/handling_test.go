@@ -42,6 +42,8 @@ func TestWhatShapesAnAnswerIsNoHandlingField(t *testing.T) {
 		"reasoning":      `{"reasoning":{},"reasoning_effort":"high","thinking":{},"enable_thinking":true,"chat_template_kwargs":{}}`,
 		"search":         `{"web_search_options":{},"search_parameters":{},"enable_search":true,"search_region":"eu","plugins":[{"id":"web"}],"data_sources":[],"vector_store_ids":[],"documents":[]}`,
 		"one request's":  `{"request_id":"r","id_slot":0,"chat_id":"c","previous_response_id":"p","cache_control":{},"prompt_id":"p"}`,
+		"Responses":      `{"input":[],"instructions":"i","text":{},"include":[],"background":true,"truncation":"auto","max_output_tokens":1,"max_tool_calls":1}`,
+		"Messages":       `{"system":"s","stop_sequences":[],"output_config":{},"safeguards":{},"thread":{},"context_management":{},"container":"c","speed":"fast"}`,
 		"wrapped":        `{"extra_body":{"google":{"thinking_config":{},"cached_content":"c"}}}`,
 	} {
 		assert.Equal(t, "{}", handlingOf(body), name)

@@ -3,6 +3,7 @@ package provider
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -36,6 +37,19 @@ func firstCount(object gjson.Result, paths []string) int {
 		}
 	}
 	return 0
+}
+
+// inner is the object that an event holds under a name, or else the document itself.
+func inner(doc gjson.Result, name string) gjson.Result {
+	if object := doc.Get(name); object.IsObject() {
+		return object
+	}
+	return doc
+}
+
+// hasType reports whether a list has an object of one of the types.
+func hasType(list gjson.Result, types []string) bool {
+	return slices.ContainsFunc(elements(list), func(object gjson.Result) bool { return slices.Contains(types, object.Get("type").Str) })
 }
 
 // Encode is json.Marshal, but leaves <, > and & as they are.

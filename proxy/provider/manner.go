@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"abridge/internal/nocopy"
+	"abridge/tokens"
 )
 
 const (
@@ -26,9 +27,9 @@ const (
 	MaxCompletionTokens = "max_completion_tokens"
 )
 
-// Manner is how a model must be asked for a completion. The zero value has no
-// parameter at all, since each is refused by some model.
+// Manner is how a model must be asked for a completion.
 type Manner struct {
+	API    *API
 	Stream bool
 	// NoUsage leaves stream_options out of a stream's request.
 	NoUsage bool
@@ -38,6 +39,12 @@ type Manner struct {
 	Window  int
 	most    int  // the highest cap; zero for none
 	counted bool // the provider has counted most of the prompt, so its size needs little margin
+}
+
+// Manner returns the plainest, which has no parameter that is not required, since each is refused by some
+// model. capField is the chat's name for its cap, if it has one, and window the model's, or zero.
+func (a *API) Manner(capField string, window int) Manner {
+	return Manner{API: a, NoUsage: !a.UsageOnRequest, CapField: cmp.Or(a.capField, capField), Window: window, most: a.defaultCap}
 }
 
 // Cap is the output cap for a prompt of about this many tokens, or zero for none.
@@ -50,6 +57,12 @@ func (m Manner) Cap(prompt int) int {
 		margin = prompt / 32
 	}
 	return min(m.most, max(m.Window-prompt-margin, leastCap))
+}
+
+// Exhausted reports whether an answer has used all of its cap or of the window. In Responses, llama.cpp calls that completed.
+func (m Manner) Exhausted(prompt int, u tokens.Usage) bool {
+	most := m.Cap(prompt)
+	return most > 0 && u.Completion == most || m.Window > 0 && u.Prompt+u.Completion == m.Window
 }
 
 // AfterCutShort returns the manner to try when an answer ended at written tokens. It
@@ -110,7 +123,9 @@ func (m Manner) AfterRefusal(prompt, status int, body []byte) Manner {
 func (m Manner) afterCapRefusal(sent int, text string, body []byte) Manner {
 	d, next := demands(), m
 	own, other := cmp.Or(m.CapField, MaxTokens), MaxCompletionTokens
-	if own == other {
+	if m.API != nil && m.API.capField != "" {
+		other = own
+	} else if own == other {
 		other = MaxTokens
 	}
 	afford := d.afford.FindStringSubmatch(text)
@@ -123,7 +138,7 @@ func (m Manner) afterCapRefusal(sent int, text string, body []byte) Manner {
 		}
 	default:
 		next.most = highestBelow(sent, body)
-		if next.most == 0 && (d.unsupported.MatchString(text) || strings.Contains(text, other)) {
+		if next.most == 0 && (d.unsupported.MatchString(text) || other != own && strings.Contains(text, other)) {
 			next.most, next.CapField = m.most, other
 		}
 		next.most = cmp.Or(next.most, sent/2)
@@ -149,6 +164,8 @@ func highestBelow(sent int, body []byte) (limit int) {
 // Caller is a model as one scope reaches it. What an account can afford is its own.
 type Caller struct {
 	Scope, Model string
+	// API is the first in which it would be asked.
+	API *API
 	// Sequel is set for the calls that repeat a chat's fields, and so meet other demands.
 	Sequel bool
 }

@@ -181,8 +181,13 @@ func TestDeepNestingIsHarmless(t *testing.T) {
 		for _, body := range [][]byte{[]byte(nest), []byte(`{"usage":{"prompt_tokens":` + nest), []byte(`{"error":"` + nest)} {
 			IsError(body)
 			_, overflow := ReadOverflow(http.StatusBadRequest, body, 0, nil)
-			_, usage := ReadUsage(body)
-			require.False(t, overflow || usage, unit)
+			require.False(t, overflow, unit)
+			for _, api := range APIs {
+				var tally Tally
+				api.ReadReply(body, &tally)
+				require.Zero(t, tally.Usage, unit)
+			}
+			APIOf(body, nil)
 		}
 	}
 }
@@ -200,8 +205,12 @@ func FuzzReplies(f *testing.F) {
 		require.GreaterOrEqual(t, min(got.Limit, got.Prompt), 0)
 		require.True(t, !ok || IsError([]byte(text)), "an overflow is an error")
 
-		usage, _ := ReadUsage([]byte(text))
-		require.GreaterOrEqual(t, min(usage.Cached, usage.Completion, usage.Prompt-usage.Cached), 0)
+		for _, api := range APIs {
+			var c Completion
+			api.ReadEvent([]byte(text), &c.Tally)
+			api.Gather([]byte(text), &c)
+			require.GreaterOrEqual(t, min(c.Usage.Cached, c.Usage.Completion, c.Usage.Prompt-c.Usage.Cached), 0)
+		}
 
 		_, ok = ReadOverflow(http.StatusOK, []byte(`{"choices":[{"message":{"content":`+quote(text)+`}}]}`), 0, nil)
 		require.False(t, ok, "an answer is no overflow")

@@ -33,8 +33,9 @@ var (
 	})
 	// purposeOfName has the names whose words mislead.
 	purposeOfName = byWord(map[purpose]string{
-		passing:   `_meta n id request_id litellm_call_id no_repeat_ngram_size prompt_logprobs add_generation_prompt continue_final_message`,
-		prompting: `model cache_control context_management disable_thinking disable_reasoning disable_tool_validation`,
+		passing: `_meta n id request_id litellm_call_id no_repeat_ngram_size prompt_logprobs add_generation_prompt continue_final_message
+			background background_options compaction diagnostics safeguards`,
+		prompting: `model text output_config speed cache_control context_management disable_thinking disable_reasoning disable_tool_validation`,
 		wrapping:  `provideroptions provider_options extra_body venice_parameters nvext options params features google openai anthropic`,
 	})
 )

@@ -70,19 +70,34 @@ func (s Sequel) Manner(m Manner, answer, chatCap int) Manner {
 	return m
 }
 
-// clientsTools are the types of tool that the server leaves to the client to run.
-var clientsTools = []string{"", "function", "custom"}
+// clientsTools begin the types of tool for which the server runs nothing.
+var clientsTools = []string{"function", "custom", "namespace", "local_shell", "apply_patch", "computer", "bash_", "text_editor_", "memory_", "tool_search"}
+
+func runsOnServer(tool gjson.Result) bool {
+	switch kind := tool.Get("type").Str; kind {
+	case "":
+		return !tool.Get("name").Exists() && !tool.Get("function").Exists()
+	case "shell":
+		return tool.Get("environment.type").Str != "local"
+	default:
+		return !slices.ContainsFunc(clientsTools, func(start string) bool { return strings.HasPrefix(kind, start) })
+	}
+}
 
 func barsSequel(name string, value gjson.Result, depth int) bool {
 	switch name {
-	case "functions", "parallel_tool_calls", "tool_stream", "parse_tool_calls":
+	case "functions", "parallel_tool_calls", "tool_stream", "parse_tool_calls", "max_tool_calls":
 		return false
 	case "tool_choice", "function_call":
-		return !isOff(value) && value.Str != "auto"
+		mode := cmp.Or(value.Str, value.Get("mode").Str, value.Get("type").Str)
+		return !isOff(value) && mode != "auto" && mode != "none"
 	case "tools":
-		return slices.ContainsFunc(value.Array(), func(tool gjson.Result) bool {
-			kind := tool.Get("type").Str
-			return !slices.Contains(clientsTools, kind) || kind == "" && !tool.Get("name").Exists() && !tool.Get("function").Exists()
+		return slices.ContainsFunc(value.Array(), runsOnServer)
+	case "text", "output_config":
+		return barsSequel("format", value.Get("format"), 0)
+	case "input": // an item may bring tools, or a format
+		return slices.ContainsFunc(value.Array(), func(item gjson.Result) bool {
+			return barsSequel("tools", item.Get("tools"), 0) || barsSequel("format", item.Get("text.format"), 0)
 		})
 	case "plugins": // OpenRouter
 		return slices.ContainsFunc(value.Array(), func(plugin gjson.Result) bool { return plugin.Get("enabled").Type != gjson.False })

@@ -22,6 +22,8 @@ func TestASequelKeepsWhatTheCacheAndTheRouteDependOn(t *testing.T) {
 		"tools":      `{"tools":[{"type":"function"},{"type":"custom"}],"tool_choice":"auto","parallel_tool_calls":false,"functions":[{}],"function_call":"none"}`,
 		"reasoning":  `{"reasoning":{},"reasoning_effort":"high","reasoning_format":"parsed","thinking":{},"enable_thinking":true,"thinking_budget":500}`,
 		"handling":   `{"provider":{"zdr":true},"store":false,"user":"u","prompt_cache_key":"k","cache_salt":"s","sovereign":true,"extra_body":{"google":{"cached_content":"c"}}}`,
+		"Responses":  `{"input":[{"type":"additional_tools","tools":[{"type":"namespace"}]}],"tools":[{"type":"shell","environment":{"type":"local"}}],"text":{"verbosity":"low"}}`,
+		"Messages":   `{"system":[],"tools":[{"name":"f"},{"type":"bash_20250124"}],"tool_choice":{"type":"auto"},"output_config":{"effort":"low"},"context_management":{}}`,
 		"all off":    `{"response_format":{"type":"text"},"grammar":"","tool_choice":null,"enable_search":false,"files":[],"plugins":[{"id":"web","enabled":false}]}`,
 	} {
 		s, err := sequelOf(body)
@@ -32,7 +34,8 @@ func TestASequelKeepsWhatTheCacheAndTheRouteDependOn(t *testing.T) {
 
 func TestASequelLeavesOutWhatWasMeantForOneReply(t *testing.T) {
 	const body = `{"stop":["\n"],"n":2,"prediction":{},"logit_bias":{},"audio":{},"modalities":[],"temperature":2,"xtc_probability":0.5,"ignore_eos":true,
-		"stream":true,"stream_options":{},"max_tokens":1,"n_predict":1,"_meta":{},"chat_id":"c","request_id":"r","continue_final_message":true}`
+		"stream":true,"stream_options":{},"max_tokens":1,"n_predict":1,"_meta":{},"chat_id":"c","request_id":"r","continue_final_message":true,
+		"include":[],"background":true,"stop_sequences":[],"safeguards":{},"thread":{}}`
 	s, err := sequelOf(body)
 	require.NoError(t, err)
 	want := []wire.Edit{{Name: "max_tokens", Value: "9"}}
@@ -49,6 +52,8 @@ func TestNoSequelFollowsAChatThatForcesAFormOrLetsTheServerAct(t *testing.T) {
 		`{"tool_choice":"required"}`, `{"tool_choice":{"type":"function","function":{"name":"f"}}}`, `{"function_call":{"name":"f"}}`,
 		`{"response_format":{"type":"json_object"}}`, `{"grammar":"root ::= x"}`, `{"guided_choice":["a"]}`, `{"extra_body":{"json_schema":{}}}`,
 		`{"tools":[{"type":"function"},{"type":"mcp"}]}`, `{"tools":[{"googleSearch":{}}]}`, `{"web_search_options":{}}`, `{"plugins":[{"id":"web"}]}`,
+		`{"tool_choice":{"type":"any"}}`, `{"text":{"format":{"type":"json_schema"}}}`, `{"output_config":{"format":{"type":"json_schema"}}}`, `{"mcp_servers":[{}]}`,
+		`{"tools":[{"type":"web_search_20250305","name":"web_search"}]}`, `{"input":[{"type":"additional_tools","tools":[{"type":"web_search"}]}]}`,
 		`{"tool_ids":["t"]}`, `{"features":{"code_interpreter":true}}`, `{"venice_parameters":{"enable_web_search":"auto"}}`,
 	} {
 		_, err := sequelOf(body)

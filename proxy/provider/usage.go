@@ -1,12 +1,11 @@
 package provider
 
 import (
-	"bytes"
 	"cmp"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"abridge/internal/nocopy"
 	"abridge/tokens"
 )
 
@@ -17,17 +16,14 @@ var usagePaths = []string{
 	"choices.0.usage", // Moonshot
 }
 
-// ReadUsage reads the usage of a reply, or of one stream event's data. It
+// readUsage reads the usage of a chat completion, or of one of its events. It
 // reports false unless the prompt was counted: some hosts send zeros for "unknown".
-func ReadUsage(doc []byte) (tokens.Usage, bool) {
-	if !mayHoldUsage(doc) {
-		return tokens.Usage{}, false
-	}
+func readUsage(doc gjson.Result) (tokens.Usage, bool) {
 	for _, path := range usagePaths {
-		if usage := readCounts(gjson.Get(nocopy.String(doc), path)); usage.Prompt > 0 {
+		if usage := readCounts(doc.Get(path)); usage.Prompt > 0 {
 			// Older builds of llama.cpp report their cache only beside the usage.
-			if !usage.ReportsCache && bytes.Contains(doc, []byte(`"cache_n"`)) {
-				cached := gjson.Get(nocopy.String(doc), "timings.cache_n")
+			if !usage.ReportsCache && strings.Contains(doc.Raw, `"cache_n"`) {
+				cached := doc.Get("timings.cache_n")
 				usage.Cached, usage.ReportsCache = min(count(cached), usage.Prompt), isCount(cached)
 			}
 			return usage, true

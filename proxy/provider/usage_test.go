@@ -12,6 +12,8 @@ const smallReply = `{"id":"chatcmpl-1","object":"chat.completion","created":1700
 	`"choices":[{"index":0,"message":{"role":"assistant","content":"Hello there."},"finish_reason":"stop"}],` +
 	`"usage":{"prompt_tokens":90,"completion_tokens":5,"total_tokens":95,"prompt_tokens_details":{"cached_tokens":60}}}`
 
+func chatUsage(doc []byte) (tokens.Usage, bool) { return readUsage(parse(doc)) }
+
 func TestUsageIsReadInEveryForm(t *testing.T) {
 	for _, doc := range []string{
 		smallReply,
@@ -21,7 +23,7 @@ func TestUsageIsReadInEveryForm(t *testing.T) {
 		`{"usage":{"prompt_tokens":90,"completion_tokens":5},"timings":{"cache_n":60,"prompt_n":30}}`,
 		`{"usage":{"input_tokens":90,"output_tokens":5,"input_tokens_details":{"cached_tokens":60}}}`,
 	} {
-		got, ok := ReadUsage([]byte(doc))
+		got, ok := chatUsage([]byte(doc))
 		assert.True(t, ok, doc)
 		assert.Equal(t, tokens.Usage{Prompt: 90, Cached: 60, Completion: 5, ReportsCache: true}, got, doc)
 	}
@@ -36,7 +38,7 @@ func TestCacheWritesAreReadInEveryForm(t *testing.T) {
 		`{"prompt_tokens":90,"prompt_tokens_details":{"cached_tokens":60,"cache_creation_tokens":20},"cache_read_input_tokens":60,"cache_creation_input_tokens":20}`,
 		`{"input_tokens":10,"cache_read_input_tokens":60,"cache_creation_input_tokens":20}`,
 	} {
-		got, _ := ReadUsage([]byte(`{"usage":` + usage + `}`))
+		got, _ := chatUsage([]byte(`{"usage":` + usage + `}`))
 		assert.Equal(t, tokens.Usage{Prompt: 90, Cached: 60, Written: 20, ReportsCache: true}, got, usage)
 	}
 }
@@ -54,7 +56,7 @@ func TestOnlyACountIsAReportOfTheCache(t *testing.T) {
 		`,"cache_read_input_tokens":null}`:                 false,
 		`},"timings":{"cache_n":-1}`:                       false,
 	} {
-		got, _ := ReadUsage([]byte(`{"usage":{"prompt_tokens":90` + rest + `}`))
+		got, _ := chatUsage([]byte(`{"usage":{"prompt_tokens":90` + rest + `}`))
 		assert.Equal(t, tokens.Usage{Prompt: 90, ReportsCache: want}, got, rest)
 	}
 }
@@ -66,22 +68,22 @@ func TestUsageWithoutAPromptCountIsAbsent(t *testing.T) {
 		`{"usage":{"prompt_tokens":-1}}`, `{"usage":{"prompt_tokens":1e30}}`, `{"usage":{"prompt_tokens":true}}`,
 		`{"choices":[{"message":{"content":` + quote(smallReply) + `,"usage":{"prompt_tokens":3}}}]}`,
 	} {
-		_, ok := ReadUsage([]byte(doc))
+		_, ok := chatUsage([]byte(doc))
 		assert.False(t, ok, doc)
 	}
 }
 
 func TestUsageStaysConsistent(t *testing.T) {
-	got, _ := ReadUsage([]byte(`{"usage":{"prompt_tokens":9,"completion_tokens":-1,"cached_tokens":50}}`))
+	got, _ := chatUsage([]byte(`{"usage":{"prompt_tokens":9,"completion_tokens":-1,"cached_tokens":50}}`))
 	assert.Equal(t, tokens.Usage{Prompt: 9, Cached: 9, ReportsCache: true}, got)
-	got, _ = ReadUsage([]byte(`{"usage":{"prompt_tokens":9,"prompt_tokens_details":{"cached_tokens":7,"cache_write_tokens":7}}}`))
+	got, _ = chatUsage([]byte(`{"usage":{"prompt_tokens":9,"prompt_tokens_details":{"cached_tokens":7,"cache_write_tokens":7}}}`))
 	assert.Equal(t, tokens.Usage{Prompt: 9, Cached: 7, Written: 2, ReportsCache: true}, got)
 }
 
 func TestAnOrdinaryReplyIsReadWithoutAllocating(t *testing.T) {
 	doc := []byte(smallReply)
 	assert.Zero(t, testing.AllocsPerRun(100, func() {
-		ReadUsage(doc)
+		chatUsage(doc)
 		IsError(doc)
 	}))
 }
@@ -89,7 +91,7 @@ func TestAnOrdinaryReplyIsReadWithoutAllocating(t *testing.T) {
 func BenchmarkReadUsage(b *testing.B) {
 	doc := []byte(smallReply)
 	for b.Loop() {
-		ReadUsage(doc)
+		chatUsage(doc)
 	}
 }
 

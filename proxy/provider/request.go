@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -12,7 +13,7 @@ import (
 	"abridge/compact/wire"
 )
 
-// A chat request's fields that steer its reply. Package wire knows those that make its prompt.
+// A request's fields that steer its reply. Package wire knows those that make its prompt.
 const (
 	Stream        = "stream"
 	StreamOptions = "stream_options"
@@ -42,23 +43,23 @@ type Question struct {
 }
 
 // Request returns the body that asks q, with the fields that a Manner gives.
-func (q Question) Request(fields []wire.Edit) []byte {
+func (q Question) Request(a *API, fields []wire.Edit) []byte {
 	body := append([]byte("{"), q.Handling...)
-	body = gjson.AppendJSONString(append(body, `"model":`...), q.Model)
-	prompt, _ := Encode(q.Prompt) // text always has an encoding
-	body = fmt.Appendf(body, `,"messages":[{"role":"user","content":%s}]`, bytes.TrimSpace(prompt))
+	body = append(gjson.AppendJSONString(append(body, `"model":`...), q.Model), '}')
 	if q.ForRouter {
-		body = append(body, `,"_meta":{"compaction":true}`...)
+		fields = append(slices.Clip(fields), wire.Edit{Name: "_meta", Value: `{"compaction":true}`})
 	}
 	for _, f := range fields {
-		body = fmt.Appendf(body, ",%q:%s", f.Name, f.Value)
+		body, _ = sjson.SetRawBytes(body, f.Name, []byte(f.Value)) // the names are constant
 	}
-	return append(body, '}')
+	prompt, _ := Encode(q.Prompt) // text always has an encoding
+	return fmt.Appendf(body[:len(body)-1], ","+a.question+"}", bytes.TrimSpace(prompt))
 }
 
 // Fields returns the top-level fields that ask in this manner, and whether that is for a stream. prompt is
 // in tokens. With progress, llama.cpp streams events from the start, and so soon sees a cancelled call.
 func (m Manner) Fields(prompt int, progress bool) (fields []wire.Edit, streamed bool) {
+	fields = slices.Clone(m.API.own)
 	if streamed = m.Stream || progress; streamed {
 		fields = append(fields, wire.Edit{Name: Stream, Value: "true"})
 	}
