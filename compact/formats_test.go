@@ -272,3 +272,18 @@ func TestALoweredOutputCapStaysAboveTheBudgetForThinking(t *testing.T) {
 	require.True(t, turn.Retry(ctx))
 	assert.Less(t, a.ask(turn.Body().String()).MaxTokens, 4*window)
 }
+
+func TestWhatWasCalledBesideASearchForToolsIsTrimmed(t *testing.T) {
+	a := newAgent(t, &messagesDialect, newJudge(t))
+	const found = `"content":[{"type":"tool_reference","tool_name":"rare"}]}`
+	a.add(a.user(task))
+	for range 6 {
+		id := a.id()
+		a.add(parts("assistant", toolUse("tool_use", id), toolUse("tool_use", id+"s")),
+			parts("user", toolResult(id, a.filler(window/4), ""), `{"type":"tool_result","tool_use_id":"`+id+`s",`+found))
+		a.work(1)
+	}
+	assert.Equal(t, 6, strings.Count(string(a.seen.Body), found))
+	assert.True(t, a.sees(a.last(1)[0]), "the newest result is whole")
+	assert.Less(t, a.seen.Tokens, window*9/10)
+}

@@ -38,8 +38,9 @@ func (x *exchange) scan() (*chat, error) {
 	c.request = compact.Request{History: history, Policy: x.settings.policy, Mode: mode, Conversation: x.conversation(history)}
 	c.report = events.Chat{Conversation: c.request.Conversation, Scope: scope.String(), API: x.api.Name, Streamed: history.Field(provider.Stream).Bool()}
 
-	if x.settings.Thresholds.MaxTokens == 0 {
-		c.request.Ceiling = provider.Ceiling(x.header, history.Model())
+	// A higher cap says that the client's own limit has been raised.
+	if ceiling := provider.Ceiling(x.header, history.Model()); int(x.settings.Thresholds.MaxTokens) <= ceiling {
+		c.request.Ceiling = ceiling
 	}
 	c.chooseRoute()
 	c.report.Model, c.request.BindsThinking = history.Model(), provider.BindsThinking(history.Model())

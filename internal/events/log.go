@@ -1,6 +1,8 @@
 package events
 
 import (
+	"net/http"
+
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
@@ -24,7 +26,7 @@ func NewLog(logger *zap.Logger) Log {
 // Request implements Sink.
 func (l Log) Request(r *Request) {
 	level := zap.InfoLevel
-	if r.Error != "" {
+	if r.Error != "" && r.Status != http.StatusUpgradeRequired { // each start of Codex is told to use HTTP
 		level = zap.WarnLevel
 	}
 	if line := l.Check(level, "request"); line != nil {

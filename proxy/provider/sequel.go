@@ -15,7 +15,7 @@ import (
 // Sequel is what becomes of a chat's top-level fields in a request that repeats the chat
 // and then asks for a summary. All that the provider's cache or routing may depend on stays.
 type Sequel struct {
-	removed  []wire.Edit
+	changed  []wire.Edit
 	thinking int // the chat's budget for reasoning, in tokens
 }
 
@@ -31,15 +31,23 @@ var thinkingBudgets = map[string]string{
 
 // NewSequel reads a chat's fields. It fails if the reply could be no summary, or the server could act on it.
 func NewSequel(fields iter.Seq2[string, string]) (s Sequel, err error) {
+	responses := false
+	for name := range fields {
+		responses = responses || name == wire.Responses.Layout().Messages
+	}
 	for name, value := range fields {
 		value = strings.TrimSpace(value)
-		if barsSequel(name, gjson.Parse(value), maxWrappers) {
+		switch {
+		case !barsSequel(name, gjson.Parse(value), maxWrappers):
+		case responses && name == "tools": // there, unlike in Messages, this leaves the cache alone
+			s.changed = append(s.changed, wire.Edit{Name: "tool_choice", Value: `"none"`})
+		default:
 			return Sequel{}, fmt.Errorf("a summary call cannot repeat the chat's %.64q", name)
 		}
 		if path, ok := thinkingBudgets[name]; ok {
 			s.thinking = max(s.thinking, count(gjson.Get(value, path)))
 		} else if p := purposeOf(name); p == passing || p == unheardOf && isSampler(value) {
-			s.removed = append(s.removed, wire.Edit{Name: name})
+			s.changed = append(s.changed, wire.Edit{Name: name})
 		}
 	}
 	return s, nil
@@ -48,9 +56,9 @@ func NewSequel(fields iter.Seq2[string, string]) (s Sequel, err error) {
 // Edits returns the edits to the chat's fields, with those that a Manner gives.
 func (s Sequel) Edits(fields []wire.Edit) []wire.Edit {
 	edits := slices.Clone(fields)
-	for _, removal := range s.removed {
-		if !slices.ContainsFunc(fields, func(f wire.Edit) bool { return f.Name == removal.Name }) {
-			edits = append(edits, removal)
+	for _, change := range s.changed {
+		if !slices.ContainsFunc(fields, func(f wire.Edit) bool { return f.Name == change.Name }) {
+			edits = append(edits, change)
 		}
 	}
 	return edits

@@ -61,6 +61,12 @@ func TestNoSequelFollowsAChatThatForcesAFormOrLetsTheServerAct(t *testing.T) {
 	}
 }
 
+func TestInResponsesASequelForbidsTheServersTools(t *testing.T) {
+	s, err := sequelOf(`{"tools":[{"type":"web_search"}],"tool_choice":"auto","input":[]}`)
+	require.NoError(t, err)
+	assert.Equal(t, []wire.Edit{{Name: "tool_choice", Value: `"none"`}}, s.Edits(nil))
+}
+
 func TestASequelsCapHoldsTheAnswerAndItsReasoning(t *testing.T) {
 	const prompt, answer = 32_000, 1000
 	for name, c := range map[string]struct {

@@ -14,10 +14,15 @@ type Standing struct {
 	// From and To are the messages that it is, or the one that has it as a block of Text.
 	From, To int
 	Text     string
-	Weight   int
-	Need     Need
-	until    int // the message that supersedes it, or zero
+	// Bulky are the messages among them that are to be shortened to BesideRequired, which Weight allows for.
+	Bulky  []int
+	Weight int
+	Need   Need
+	until  int // the message that supersedes it, or zero
 }
+
+// BesideRequired is the weight that is left of the other calls and results in an exchange that must stay.
+const BesideRequired = 200
 
 // Need says what is lost without a Standing.
 type Need uint8
@@ -130,7 +135,13 @@ func (h *History) exchangeAt(i int) Standing {
 	for to < h.Len() && (h.Role(to) == wire.Tool || h.messages[to].joins) {
 		to++
 	}
-	return Standing{From: from, To: to, Weight: h.Size(from, to).Weight, Need: Required}
+	s := Standing{From: from, To: to, Weight: h.Size(from, to).Weight, Need: Required}
+	for i := from; i < to; i++ {
+		if excess := h.Trimmable(i).Weight - BesideRequired; excess > 0 && h.Size(i, i+1).Sure() > BesideRequired {
+			s.Bulky, s.Weight = append(s.Bulky, i), s.Weight-excess
+		}
+	}
+	return s
 }
 
 // openExchanges lists those before cut, beside the ones that are carried, that have a call whose last result is

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"abridge/compact/internal/checkpoint"
 	"abridge/compact/internal/history"
 	"abridge/compact/internal/notes"
 	"abridge/compact/internal/text"
@@ -15,6 +16,7 @@ import (
 // Carried is what stays whole of the messages before a cut.
 type Carried struct {
 	Messages []int
+	Trims    []checkpoint.Trim // of those messages
 	// Instructions are the client's blocks from the user's messages.
 	Instructions string
 	// Weight is that of all of it.
@@ -59,9 +61,14 @@ func carry(all []history.Standing, weight int) (c Carried) {
 			continue
 		}
 		for i := s.From; i < s.To; i++ {
-			c.Messages = append(c.Messages, i)
+			if slices.Contains(c.Messages, i) {
+				continue
+			}
+			if c.Messages = append(c.Messages, i); slices.Contains(s.Bulky, i) {
+				c.Trims = append(c.Trims, checkpoint.Trim{Message: i, Weight: history.BesideRequired})
+			}
 		}
 	}
-	c.Messages, c.Instructions = slices.Compact(slices.Sorted(slices.Values(c.Messages))), strings.Join(blocks, "\n")
+	c.Messages, c.Instructions = slices.Sorted(slices.Values(c.Messages)), strings.Join(blocks, "\n")
 	return c
 }

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"abridge/compact/internal/checkpoint"
 	"abridge/compact/internal/notes"
 	"abridge/compact/internal/summary"
@@ -64,6 +66,7 @@ func (p Planner) Choose(cut int, best summary.Summary) Plan {
 	plan := Plan{Cut: cut, Trims: p.trims(cut), Summary: best}
 	kept := p.WeightUnder(&checkpoint.Checkpoint{Cut: cut, Trims: plan.Trims})
 	plan.Carried = carry(standing, min(p.WeightOf(tuning.Standing*p.free()), p.WeightOf(tuning.Brim-p.Share(kept))-notes.Least))
+	plan.Trims = slices.SortedFunc(slices.Values(slices.Concat(plan.Carried.Trims, plan.Trims)), func(a, b checkpoint.Trim) int { return a.Message - b.Message })
 	// The new checkpoint must be the longest, to be found first.
 	plan.Span = min(max(p.shapedBy(cut), best.Span, p.LongestSpan()+1), p.History.Len())
 	if len(plan.Trims) > 0 {
