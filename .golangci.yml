@@ -97,10 +97,15 @@ linters:
           list-mode: lax
           allow: [abridge/compact/internal/history, abridge/compact/internal/summary, abridge/compact/internal/text, abridge/compact/internal/jsonscan, abridge/compact/wire, abridge/compact/internal/tuning]
           deny: *engine
+        thin:
+          files: ["${base-path}/compact/internal/thin/**", "!$test"]
+          list-mode: lax
+          allow: [abridge/compact/internal/history, abridge/compact/internal/text, abridge/compact/internal/jsonscan, abridge/compact/wire, abridge/compact/internal/tuning]
+          deny: *engine
         plan:
           files: ["${base-path}/compact/internal/plan/**", "!$test"]
           list-mode: lax
-          allow: [abridge/compact/internal/checkpoint, abridge/compact/internal/notes, abridge/compact/internal/summary, abridge/compact/internal/history, abridge/compact/internal/text, abridge/compact/wire, abridge/compact/internal/tuning]
+          allow: [abridge/compact/internal/checkpoint, abridge/compact/internal/notes, abridge/compact/internal/thin, abridge/compact/internal/summary, abridge/compact/internal/history, abridge/compact/internal/text, abridge/compact/wire, abridge/compact/internal/tuning]
           deny: *engine
     errcheck:
       # Printing, and closing what was only read, leave nothing to do on failure.

@@ -20,7 +20,7 @@ type activeCheckpoint struct {
 
 // keysOf lists where a checkpoint of h, its summary and its indexes are kept.
 func keysOf(c *checkpoint.Checkpoint, h *History) []Key {
-	keys := []Key{record.Checkpoint.Key(h, c.Span), record.Summary.Key(h, c.Summary.Span), record.Index.Key(h, c.Cut), record.ToolIndex.Key(h, c.Cut)}
+	keys := []Key{record.Checkpoint.Key(h, c.Span), record.PlainCheckpoint.Key(h, c.Span), record.Summary.Key(h, c.Summary.Span), record.Index.Key(h, c.Cut), record.ToolIndex.Key(h, c.Cut)}
 	if likeness := Key(c.Summary.LikenessKey); likeness.Kind() == record.Likeness {
 		keys = append(keys, likeness)
 	}
@@ -35,7 +35,7 @@ func (m *meter) findCheckpoint(ctx context.Context, h *History) {
 	for most := h.Len(); ; most = active.record.At.Length - 1 {
 		active.record = table.Longest(h, 1, most)
 		if span := m.checkpoint().Span; m.trail.previous == nil || min(m.trail.last().Span, most) > span {
-			active.record = cmp.Or(table.Fetch(ctx, h, span+1, most), active.record)
+			active.record = cmp.Or(m.engine.fetchCheckpoint(ctx, h, span+1, most), active.record)
 		}
 		switch c := m.checkpoint(); {
 		case !c.AppliesTo(h):
@@ -45,6 +45,18 @@ func (m *meter) findCheckpoint(ctx context.Context, h *History) {
 			active.outgrown = c
 		}
 	}
+}
+
+// fetchCheckpoint asks the store for the longest. One of version 1 becomes one of today's, and is stored as that when it has served.
+func (e *Engine) fetchCheckpoint(ctx context.Context, h *History, least, most int) *record.Record[*checkpoint.Checkpoint] {
+	if found := e.checkpoints.Fetch(ctx, h, least, most); found != nil {
+		return found
+	}
+	plain := record.NewTable[*checkpoint.Checkpoint](record.PlainCheckpoint, 0, e.store, 0).Fetch(ctx, h, least, most)
+	if plain == nil {
+		return nil
+	}
+	return e.checkpoints.Remember(record.Checkpoint.Address(h, plain.At.Length), plain.Value, plain.Value.Bytes())
 }
 
 // outgrows reports whether the window now holds so much more than when c was made that c is given up.

@@ -160,10 +160,10 @@ func TestThinkingIsKeptUntilTheProviderRefusesIt(t *testing.T) {
 	require.Contains(t, c.previous.body, "sig-", "some providers refuse a call that has lost its thinking")
 
 	refused := c.add(user("Go on.")).prepare()
-	require.True(t, refused.ThinkingRefused(ctx))
+	require.True(t, refused.ThinkingRefused(ctx, true))
 	assert.NotContains(t, refused.Body().String(), "sig-")
 	assert.True(t, refused.Gauge().ThinkingRemoved)
-	assert.False(t, refused.ThinkingRefused(ctx), "nothing is left to remove")
+	assert.False(t, refused.ThinkingRefused(ctx, true), "nothing is left to remove")
 	refused.Accepted(ctx)
 	refused.Finish()
 	c.engine.Wait()
@@ -184,11 +184,30 @@ func TestThinkingThatWasMadeUnderALostCheckpointIsRemoved(t *testing.T) {
 	}
 	c.Window.Total *= 10
 	refused := c.restart(nil).add(user("Go on.")).prepare()
-	require.True(t, refused.ThinkingRefused(ctx))
+	require.True(t, refused.ThinkingRefused(ctx, true))
 	refused.Accepted(ctx)
 	refused.Finish()
 
 	f := c.add(assistant("Yes.")).think(100)
 	assert.Len(t, f.messages, len(c.messages))
 	assert.NotContains(t, f.body, "sig-")
+}
+
+func TestOneBadSignatureOrARefusedCountCostsNoOtherRequestItsThinking(t *testing.T) {
+	c := newChat(t)
+	for turn := 0; c.previous.Compaction != "reused"; turn++ {
+		c.think(turn)
+	}
+	other, count := c.another("other"), c.fork()
+	other.think(0)
+	count.Mode = compact.ModeInForce
+	for refused, bound := range map[*chat]bool{other: false, count: true} {
+		turn := refused.add(user("Go on.")).prepare()
+		require.True(t, turn.ThinkingRefused(ctx, bound))
+		assert.NotContains(t, turn.Body().String(), "sig-")
+		turn.Accepted(ctx)
+		turn.Finish()
+	}
+	previous := c.previous
+	assert.True(t, c.add(user("Go on.")).send().beginsWith(previous))
 }

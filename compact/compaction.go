@@ -64,6 +64,10 @@ func (d *decision) build(ctx context.Context, cut int, best summary.Summary) *ch
 	}
 	defer done()
 	p := d.planner()
+	if o := &d.meter.overlay; o.binds { // the cut will void all thinking, which then takes no room
+		p.History.VoidThinking(p.History.Len())
+		defer p.History.VoidThinking(o.Voided)
+	}
 	return p.Checkpoint(p.Choose(cut, best))
 }
 

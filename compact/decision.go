@@ -100,15 +100,20 @@ func (d *decision) retry(ctx context.Context) bool {
 }
 
 // dropStaleThinking reports whether there was signed thinking left to remove.
-func (d *decision) dropStaleThinking(ctx context.Context) bool {
-	m := d.meter
-	if !d.request.History.HasSignedThinking(max(m.overlay.Voided, m.checkpoint().Cut)) {
+func (d *decision) dropStaleThinking(ctx context.Context, bound bool) bool {
+	m, h := d.meter, d.request.History
+	if !h.HasSignedThinking(m.overlay.Voided) {
 		return false
 	}
-	m.window.evidence.RefusedThinking()
 	m.thinkingRefused = true
 	d.voidThinking()
 	d.measure()
+	if m.passive {
+		return true
+	}
+	if bound { // one bad signature says nothing of other conversations
+		m.window.evidence.RefusedThinking()
+	}
 	d.keepOverlay(ctx)
 	return true
 }

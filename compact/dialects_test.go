@@ -3,6 +3,7 @@ package compact_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,6 +20,7 @@ type dialect struct {
 	format wire.Format
 	api    pt.Format
 	fields string // top-level members, each with its comma
+	marker string // that the client puts on its newest message, if that is a user's
 	lead   []string
 	user   func(texts ...string) string
 	reply  func(id, text string) []string
@@ -68,10 +70,11 @@ func saying(id, text string) string {
 }
 
 var responsesDialect = dialect{
-	format: wire.Responses, api: pt.Responses, fields: `"store":false,"instructions":` + quoted(prompt) + `,`,
-	lead:  []string{`{"type":"additional_tools","role":"developer","tools":[{"type":"function","name":"look"}]}`, message("developer", "Mind the sandbox.")},
-	user:  func(texts ...string) string { return `{"role":"user","content":` + blocks("input_text", texts) + `}` },
-	reply: func(id, text string) []string { return []string{reasoning(id), saying(id, text)} },
+	format: wire.Responses, api: pt.Responses, marker: `"prompt_cache_breakpoint":{"mode":"explicit"}`,
+	fields: `"store":false,"instructions":` + quoted(prompt) + `,`,
+	lead:   []string{`{"type":"additional_tools","role":"developer","tools":[{"type":"function","name":"look"}]}`, message("developer", "Mind the sandbox.")},
+	user:   func(texts ...string) string { return `{"role":"user","content":` + blocks("input_text", texts) + `}` },
+	reply:  func(id, text string) []string { return []string{reasoning(id), saying(id, text)} },
 	rounds: map[string]func(id, output string) []string{
 		"call": func(id, output string) []string {
 			return []string{reasoning(id), saying(id, "Looking."), functionCall(id, ""), callOutput("function_call", id, output)}
@@ -86,6 +89,14 @@ var responsesDialect = dialect{
 			return []string{
 				reasoning(id), `{"type":"web_search_call","id":"ws_` + id + `","action":{"query":"kettles"}}`, `{"type":"daydream","of":"` + id + `"}`, saying(id, "Found."),
 				`{"type":"apply_patch_call","call_id":"` + id + `","operation":{"type":"delete_file","path":"a"}}`, callOutput("apply_patch_call", id, output),
+			}
+		},
+		"other kinds of call": func(id, output string) []string {
+			return []string{
+				`{"type":"local_shell_call","call_id":"` + id + `","action":{"command":["ls"]}}`, `{"type":"shell_call","call_id":"` + id + `s","action":{"commands":["ls"]}}`,
+				`{"type":"computer_call","call_id":"` + id + `c","action":{"type":"screenshot"}}`, `{"type":"program","call_id":"` + id + `p","code":"1"}`,
+				`{"type":"local_shell_call_output","id":"` + id + `","output":"ok"}`, `{"type":"shell_call_output","call_id":"` + id + `s","output":[{"stdout":` + quoted(output) + `}]}`,
+				`{"type":"computer_call_output","call_id":"` + id + `c","output":{"type":"computer_screenshot"}}`, callOutput("program", id+"p", "1"),
 			}
 		},
 		"an approval": func(id, output string) []string {
@@ -114,7 +125,9 @@ func toolResult(id, output, more string) string {
 
 var messagesDialect = dialect{
 	format: wire.Messages, api: pt.Messages,
-	fields: `"max_tokens":16,"system":` + quoted(prompt) + `,"tools":[{"name":"rare","defer_loading":true}],`,
+	fields: `"max_tokens":16,"tools":[{"name":"rare","defer_loading":true}],` +
+		`"system":[{"type":"text","text":` + quoted(prompt) + `,"cache_control":{"type":"ephemeral","ttl":"1h"}}],`,
+	marker: `"cache_control":{"type":"ephemeral"}`,
 	user:   func(texts ...string) string { return `{"role":"user","content":` + blocks("text", texts) + `}` },
 	reply:  func(_, text string) []string { return []string{assistant(text)} },
 	rounds: map[string]func(id, output string) []string{
@@ -174,7 +187,11 @@ func eachDialect(t *testing.T, test func(*testing.T, *agent)) {
 }
 
 func (a *agent) body() string {
-	return fmt.Sprintf(`{"model":"m",%s%q:[%s]}`, a.dialect.fields, a.format.Layout().Messages, strings.Join(append(a.lead[:len(a.lead):len(a.lead)], a.messages...), ","))
+	messages := slices.Concat(a.lead, a.messages)
+	if last := &messages[len(messages)-1]; a.marker != "" && roleOf(*last) == "user" && strings.HasSuffix(*last, "}]}") {
+		*last = strings.TrimSuffix(*last, "}]}") + "," + a.marker + "}]}"
+	}
+	return fmt.Sprintf(`{"model":"m",%s%q:[%s]}`, a.dialect.fields, a.format.Layout().Messages, strings.Join(messages, ","))
 }
 
 func (a *agent) prepare() *compact.Turn {

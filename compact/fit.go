@@ -62,7 +62,7 @@ func (d *decision) hasSummary(p plan.Planner) bool {
 func (d *decision) search(ctx context.Context) recall.Found {
 	m, h := d.meter, d.request.History
 	asker, room := h.LastUser(h.Len()-1), d.recallRoom()
-	if room <= recall.Framing || asker < 0 || m.overlay.Answers(asker) {
+	if room <= recall.Framing || asker <= 0 || m.overlay.Answers(asker) {
 		return recall.Found{}
 	}
 	for i := asker; i < h.Len() && !m.rewrites(); i++ {

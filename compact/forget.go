@@ -33,7 +33,7 @@ func (e *Engine) Forget(ctx context.Context, scope Scope, conversation string, h
 				return deleted, fmt.Errorf("delete from the store: %w", err)
 			}
 		}
-		if cached := e.uncache(key); (cached || stored[i] != nil) && (key.Kind() == record.Checkpoint || key.Kind() == record.Summary) {
+		if cached := e.uncache(key); (cached || stored[i] != nil) && slices.Contains([]record.Kind{record.Checkpoint, record.PlainCheckpoint, record.Summary}, key.Kind()) {
 			deleted++
 		}
 	}
@@ -53,7 +53,7 @@ func (e *Engine) recordsOf(ctx context.Context, scope Scope, conversation string
 		c.mu.Unlock()
 	}
 	if h != nil {
-		for _, kind := range []record.Kind{record.Checkpoint, record.Summary, record.Carryover, record.Overlay, record.Index, record.ToolIndex} {
+		for _, kind := range []record.Kind{record.Checkpoint, record.PlainCheckpoint, record.Summary, record.Carryover, record.Overlay, record.Index, record.ToolIndex} {
 			keys = slices.Concat(keys, kind.Keys(h, 1, h.Len()))
 		}
 		keys = slices.Concat(keys, record.Likeness.Keys(h.Outline().Prints, 1, h.Len()))

@@ -68,6 +68,9 @@ func playAnyHistory(t *rapid.T, a *agent) {
 		require.LessOrEqual(t, a.seen.Tokens, a.Window.Total)
 		require.True(t, g.Compaction == "new" || previous == nil || a.seen.Extends(previous), "turn %d does not begin with the last", turn)
 		require.True(t, g.Compaction != "none" || string(a.seen.Body) == a.body())
+		for _, marker := range []string{a.marker, `"ttl":"1h"`} {
+			require.Equal(t, strings.Contains(a.body(), marker), a.sees(marker), "turn %d lost a cache marker", turn)
+		}
 		for _, text := range append([]string{task, projectRules, prompt}, remarks...) {
 			require.True(t, a.sees(text), "turn %d lacks %q", turn, text)
 		}
@@ -91,7 +94,7 @@ func TestTheClientsInstructionsAreCarriedWholeAndAreNotTheUsersRequest(t *testin
 		a.add(a.reply("r", "Done.")...).add(a.user(question, "Proceed."))
 		a.work(2)
 		assert.Equal(t, 1, strings.Count(string(a.seen.Body), projectRules))
-		assert.True(t, a.sees("first request:\n"+task))
+		assert.True(t, a.sees(task))
 		assert.NotContains(t, string(a.seen.Body), "abridge-recall")
 	})
 }
@@ -106,7 +109,7 @@ func TestNewProjectInstructionsSupersedeTheOld(t *testing.T) {
 	assert.True(t, a.sees("Use tabs."))
 	a.add(a.reply("r", "Done.")...).add(rules("Use spaces."), a.user("Go on."))
 	a.work(2)
-	assert.True(t, a.sees("Use spaces.") && a.sees("first request:\n"+task))
+	assert.True(t, a.sees("Use spaces.") && a.sees(task))
 	assert.False(t, a.sees("Use tabs."))
 	assert.Equal(t, 1, strings.Count(string(a.seen.Body), "/work"+`\u003c/cwd`))
 }
@@ -147,7 +150,12 @@ func TestOfSystemEntriesThatOnlyCountTheNewestIsCarried(t *testing.T) {
 		a.add(a.rounds["call"](a.id(), a.filler(200))...).add(a.remark(fmt.Sprint(9000-step, " tokens are left.")))
 		a.send()
 	}
-	assert.Equal(t, strings.Count(string(a.seen.Body), `"tool_use"`)+1, strings.Count(string(a.seen.Body), "tokens are left"))
+	kept := 0
+	for i := len(a.messages) - 1; a.sees(strings.Join(a.messages[i-2:], ",")); i -= 3 {
+		kept++
+	}
+	assert.Less(t, kept, 20)
+	assert.InDelta(t, kept, strings.Count(string(a.seen.Body), "tokens are left"), 1)
 	assert.False(t, a.sees("For this turn alone."))
 }
 
@@ -166,7 +174,7 @@ func TestWordsThatFollowResultsAreTheUsers(t *testing.T) {
 	require.True(t, a.send().Trimmed)
 	assert.True(t, a.sees(`"text":"`+rule+`"`))
 	a.work(3)
-	assert.True(t, a.sees("- "+rule))
+	assert.True(t, a.sees(`"text":"`+rule+`"`))
 }
 
 func TestASummaryAsSystemTextComesAfterTheClientsMarkedBlocks(t *testing.T) {
@@ -186,12 +194,13 @@ func TestAHistoryOnTheServerIsRelayedAndTeachesNothing(t *testing.T) {
 		fields, first  string
 		relayedBecause wire.Purpose
 	}{
-		"a previous response": {responsesDialect, `"previous_response_id":"resp_1",`, "", wire.HistoryOnServer},
-		"a conversation":      {responsesDialect, `"conversation":{"id":"conv_1"},`, "", wire.HistoryOnServer},
-		"references":          {responsesDialect, "", `{"id":"msg_1"}`, wire.HistoryOnServer},
-		"OpenAI compacts":     {responsesDialect, `"context_management":[{"type":"compaction"}],`, "", wire.ServerCompacts},
-		"a thread":            {messagesDialect, `"thread":{"type":"continue"},`, "", wire.HistoryOnServer},
-		"Anthropic compacts":  {messagesDialect, `"context_management":{"edits":[{"type":"clear_thinking_20251015"},{"type":"compact_20260112"}]},`, "", wire.ServerCompacts},
+		"a previous response":      {responsesDialect, `"previous_response_id":"resp_1",`, "", wire.HistoryOnServer},
+		"a conversation":           {responsesDialect, `"conversation":{"id":"conv_1"},`, "", wire.HistoryOnServer},
+		"references":               {responsesDialect, "", `{"id":"msg_1"}`, wire.HistoryOnServer},
+		"OpenAI compacts":          {responsesDialect, `"context_management":[{"type":"compaction"}],`, "", wire.ServerCompacts},
+		"a summary within a reply": {messagesDialect, "", user("Hello.") + "," + parts("assistant", `{"type":"compaction","content":"So far."}`, textPart("Yes.")), wire.ServerCompacts},
+		"a thread":                 {messagesDialect, `"thread":{"type":"continue"},`, "", wire.HistoryOnServer},
+		"Anthropic compacts":       {messagesDialect, `"context_management":{"edits":[{"type":"clear_thinking_20251015"},{"type":"compact_20260112"}]},`, "", wire.ServerCompacts},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newAgent(t, &test.dialect, judge{})
@@ -222,9 +231,9 @@ func TestAHistoryThatNamesTheAssistantsItemsIsCompacted(t *testing.T) {
 		id := a.id()
 		a.add(`{"type":"item_reference","id":"rs_`+id+`"}`, functionCall(id, ""), callOutput("function_call", id, a.filler(200)))
 	}
-	kept := gjson.Get(a.prepare().Body().String(), "input.#.type").Array()
-	assert.Less(t, len(kept), 60)
-	assert.Equal(t, "item_reference", kept[1].Str, "a reply's items stay together")
+	body := a.prepare().Body().String()
+	assert.Less(t, strings.Count(body, "item_reference"), 20)
+	assert.Contains(t, body, strings.Join(a.last(9), ","))
 }
 
 func TestACountOrTheVendorsCompactionSeesWhatTheLastTurnSaw(t *testing.T) {
@@ -244,7 +253,7 @@ func TestACountOrTheVendorsCompactionSeesWhatTheLastTurnSaw(t *testing.T) {
 		previous, g := a.seen, a.send()
 		assert.Equal(t, "reused", g.Compaction)
 		assert.True(t, a.seen.Extends(previous))
-		assert.True(t, a.sees(a.user("And the ladder?")), "nothing is recalled")
+		assert.True(t, a.sees(`"And the ladder?"`), "nothing is recalled")
 		assert.Equal(t, calls, m.calls())
 	})
 }
@@ -273,17 +282,37 @@ func TestALoweredOutputCapStaysAboveTheBudgetForThinking(t *testing.T) {
 	assert.Less(t, a.ask(turn.Body().String()).MaxTokens, 4*window)
 }
 
-func TestWhatWasCalledBesideASearchForToolsIsTrimmed(t *testing.T) {
+func TestSearchesForToolsAndCallsThatNeverEndDoNotFillTheWindow(t *testing.T) {
 	a := newAgent(t, &messagesDialect, newJudge(t))
 	const found = `"content":[{"type":"tool_reference","tool_name":"rare"}]}`
 	a.add(a.user(task))
-	for range 6 {
+	for range 30 {
 		id := a.id()
-		a.add(parts("assistant", toolUse("tool_use", id), toolUse("tool_use", id+"s")),
+		a.add(a.begin(id+"r")...).add(parts("assistant", toolUse("tool_use", id), toolUse("tool_use", id+"s")),
 			parts("user", toolResult(id, a.filler(window/4), ""), `{"type":"tool_result","tool_use_id":"`+id+`s",`+found))
 		a.work(1)
+		require.True(t, a.sees(found))
+		require.True(t, a.sees(gjson.Get(a.last(1)[0], "content.0.content").Str), "the newest result is whole")
+		require.Less(t, a.seen.Tokens, window*9/10)
 	}
-	assert.Equal(t, 6, strings.Count(string(a.seen.Body), found))
-	assert.True(t, a.sees(a.last(1)[0]), "the newest result is whole")
-	assert.Less(t, a.seen.Tokens, window*9/10)
+}
+
+func TestAReminderIsCarriedWithTheOneThatTookItBack(t *testing.T) {
+	eachDialect(t, func(t *testing.T, a *agent) {
+		a.add(a.user("<system-reminder>\nPlan mode is active.\n</system-reminder>", task))
+		a.add(a.reply("r", "Planned.")...).add(a.user("<system-reminder>\nPlan mode has ended.\n</system-reminder>", "Go."))
+		a.add(a.reply("s", "Done.")...).add(a.user(a.filler(30)))
+		a.work(2)
+		assert.Regexp(t, "A later one may replace an earlier.*Plan mode is active.*Plan mode has ended", string(a.seen.Body))
+	})
+}
+
+func TestAMarkerOnASystemEntryStaysThere(t *testing.T) {
+	a := newAgent(t, &messagesDialect, newJudge(t))
+	a.add(a.user(task))
+	a.work(1)
+	entry := parts("system", chattest.Marked(textPart("The linter is on.")))
+	a.add(entry)
+	a.send()
+	assert.True(t, a.sees(entry+"]"))
 }

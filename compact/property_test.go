@@ -113,27 +113,27 @@ func (a *author) least() int {
 // requireKept checks that f ends with the client's own messages, as raw bytes but
 // for trimmed ones and text put before a user's.
 func (a *author) requireKept(f forwarded) {
-	sent, kept := slices.Concat(a.messages, a.trailing), f.messages
-	if roleOf(kept[0]) != "user" {
-		kept = kept[1:]
+	cut := 0
+	for _, e := range a.events.all() {
+		if e.Kind == compact.EventDone {
+			cut = e.Dropped
+		}
 	}
-	opener, kept := kept[0], kept[1:]
-	before, sent := sent[:len(sent)-len(kept)], sent[len(sent)-len(kept):]
-	for i, m := range kept {
+	sent := slices.Concat(a.messages[cut:], a.trailing)
+	for i, m := range f.last(len(sent)) {
 		switch {
 		case m == sent[i]:
 		case f.Trimmed && (isResult(m) || roleOf(m) == "assistant"):
 			require.Contains(a.t, m, "left out")
 		default:
 			require.Equal(a.t, "user", roleOf(m))
-			recalled, said, _ := strings.Cut(textOf(m), "</abridge-recall>")
-			require.True(a.t, strings.HasPrefix(recalled, "<abridge-recall>"))
-			require.Equal(a.t, textOf(sent[i]), strings.TrimSpace(said))
+			added, isSuffix := strings.CutSuffix(textOf(m), textOf(sent[i]))
+			require.True(a.t, isSuffix && strings.HasPrefix(added, "<abridge-") || textOf(sent[i]) == "", m)
 		}
 	}
-	for _, m := range slices.Backward(before) {
+	for _, m := range slices.Backward(a.messages[:cut+1]) {
 		if roleOf(m) == "user" {
-			require.True(a.t, strings.HasSuffix(textOf(opener), textOf(m)), "the first user message is not the one that began the kept turns")
+			require.Contains(a.t, f.text("user"), textOf(m), "the message that began the kept turns is gone")
 			break
 		}
 	}

@@ -60,9 +60,14 @@ func TestWhatAClientTidiesAwayCostsNoNewSummary(t *testing.T) {
 
 func TestWhatIsEditedOutNeverComesBack(t *testing.T) {
 	for name, change := range map[string]func(*chat){
-		"of a result":                     replaceResult("The shed is empty."),
-		"by a word that hides it":         replaceResult("[REDACTED]"),
-		"and said to be removed":          replaceResult("[secret removed]"),
+		"of a result":                              replaceResult("The shed is empty."),
+		"by a word that hides it":                  replaceResult("[REDACTED]"),
+		"and said to be removed":                   replaceResult("[secret removed]"),
+		"of a short result that is no placeholder": replaceResult("Command output:\nPASS=<removed>"),
+		"with one bare word":                       replaceResult("[removed]"),
+		"of a reminder": func(c *chat) {
+			c.messages[0] = user(strings.Replace(reminder, "Friday", "a day", 1) + "\nTidy the shed.")
+		},
 		"of a user's message":             func(c *chat) { c.messages[0] = user(reminder + "\nTidy up.") },
 		"of a system message that it saw": func(c *chat) { c.messages[2] = message("system", "No code.") },
 	} {

@@ -43,7 +43,7 @@ func TestALongToolLoopIsCutInsideAndKeepsItsTask(t *testing.T) {
 			f := c.send()
 			f.requireStrict(t)
 			assert.Less(t, f.weight(), window*3/4)
-			assert.True(t, strings.HasSuffix(textOf(f.messages[1]), "Count every jar in the cellar."))
+			assert.True(t, strings.HasPrefix(textOf(f.messages[1]), "Count every jar in the cellar."))
 			assert.Equal(t, c.last(10), f.last(10))
 		})
 	}

@@ -97,19 +97,19 @@ func rosterChat(t *testing.T) (*chat, *store) {
 	return storedChat(t, "format1-roster", slices.Collect(maps.Values(records)))
 }
 
-// version2Chat is the same for a chat with a recall and voided thinking, in a window of 1,500 tokens.
+// version2Chat is the same for a chat with a thinned step, a recall and voided thinking, in a window of 2,000 tokens.
 func version2Chat(t *testing.T) (*chat, *store) {
 	var records []storedRecord
 	require.NoError(t, json.Unmarshal(readFile(t, "format2/records.json"), &records))
 	c, s := storedChat(t, "format2", records)
-	c.Window.Total = 1500
+	c.Window.Total = 2000
 	c.withModel().fail()
 	return c, s
 }
 
-func TestAVersion2OverlayStillOpens(t *testing.T) {
+func TestAVersion2CheckpointAndOverlayStillOpen(t *testing.T) {
 	c, _ := version2Chat(t)
-	c.Window.Total = 2000
+	c.Window.Total = 2500
 	f := c.add(assistant("Ibsen."), user("Thanks.")).send()
 	assert.True(t, f.beginsWith(forwardedAs(string(readFile(t, "format2/forwarded.json")))))
 	assert.Contains(t, f.text("user"), "Assistant: The vault was repaired by Ibsen.")
@@ -132,7 +132,7 @@ func TestVersion2RecordsAreOutOfAnOlderReplicasWay(t *testing.T) {
 	for key, value := range s.Records {
 		versions[key[len(key)-1]] = value[0]
 	}
-	assert.Equal(t, map[byte]byte{'c': 1, 'm': 1, 'r': 1, 'o': 2, 's': 2}, versions)
+	assert.Equal(t, map[byte]byte{'k': 2, 'm': 1, 'r': 1, 'o': 2, 's': 2}, versions)
 }
 
 func TestAVersion1RosterStillNamesWhatToForget(t *testing.T) {

@@ -22,8 +22,8 @@ func (c *chat) learn(r *reply) (again bool) {
 	switch status := r.StatusCode; {
 	case r.failed && c.learnRefusal(status, r.document()):
 		return c.retry()
-	case r.failed && provider.IsStaleThinking(r.document()):
-		return c.turn.ThinkingRefused(c.exchange.ctx)
+	case r.failed && c.learnStaleThinking(r.document()):
+		return true
 	case status == http.StatusTooManyRequests || status == http.StatusRequestEntityTooLarge:
 		return c.turn.Throttled() && c.retry()
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
@@ -60,6 +60,12 @@ func (c *chat) learnRefusal(status int, document []byte) bool {
 		c.turn.Refused(c.exchange.ctx, compact.Refusal(overflow))
 	}
 	return ok
+}
+
+// learnStaleThinking reports whether an error refuses signed thinking that the request can go without.
+func (c *chat) learnStaleThinking(document []byte) bool {
+	stale, bound := provider.ReadStaleThinking(document)
+	return stale && c.turn.ThinkingRefused(c.exchange.ctx, bound)
 }
 
 // learnUsage reports whether the usage shows that the request was truncated.

@@ -10,7 +10,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"abridge/compact"
-	"abridge/compact/wire"
 	"abridge/internal/events"
 	"abridge/proxy/provider"
 	"abridge/tokens"
@@ -55,9 +54,6 @@ func (x *exchange) scan() (*chat, error) {
 		c.request.SummaryPrice, _ = x.settings.summaryPrice(history.Model())
 	}
 	c.route.call.Close = c.report.Streamed && c.route.finder.HangsUpAfterStreams()
-	if c.grace = x.api.Grace(history.Weight()); history.Purpose() != wire.Turn { // it is not sent again
-		c.grace = x.api.Grace(0)
-	}
 	if !x.side {
 		c.claim = x.settings.finderOf(c.route.destination).Shared().Chat(c.request.Conversation)
 	}

@@ -63,7 +63,7 @@ func (chat) Read(raw string, m *Message) error {
 			more, err = readChatCalls(m, value)
 			ids += more
 		case "reasoning_content", "reasoning":
-			m.Parts = append(m.Parts, Part{Kind: Reasoning, Text: value.Str})
+			m.Parts = append(m.Parts, Part{Kind: Reasoning, Text: value.Str, Value: spanOf(value)})
 		case "thinking_blocks", "reasoning_details": // LiteLLM's and OpenRouter's
 			readChatThinking(m, value)
 		}
@@ -140,7 +140,7 @@ func (c chat) AppendSystem(out Body, raws []string, paragraph string) Body {
 	for _, raw := range raws[1:] {
 		rest = append(rest, escapedText(raw))
 	}
-	return c.appendAround(out, raws[0], "", strings.Join(append(rest, paragraph), Paragraph))
+	return c.AppendWithText(out, raws[0], "", strings.Join(append(rest, paragraph), Paragraph))
 }
 
 func (chat) Purpose(*Request, string) Purpose { return Turn }

@@ -87,9 +87,10 @@ func callPart(tool, id, member string, arguments Value) Part {
 // opaqueBytes is about how many bytes of JSON, or of what is encrypted, make a token.
 const opaqueBytes = 6
 
-// opaquePart stands for a value that only the provider can read.
-func opaquePart(kind string, value Value) Part {
-	return Part{Kind: Opaque, Text: kind, Weight: len(value.Raw)/opaqueBytes + 1}
+// addOpaque adds a value that only the provider can read. What it holds is part of the fingerprint, as a summary may come to tell of it.
+func (m *Message) addOpaque(kind string, value Value) {
+	m.Parts = append(m.Parts, Part{Kind: Opaque, Text: kind, Tool: value.Get("[tool_name,tools.#.name,content.tool_references.#.tool_name]").Raw, Weight: len(value.Raw)/opaqueBytes + 1})
+	m.Links += value.Get("[content,output,outputs,results,encrypted_content]").Raw
 }
 
 // WeighFixed is the weight of a top-level field that is part of every prompt. Tools that are loaded on demand take no room.

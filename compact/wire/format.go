@@ -21,8 +21,8 @@ type Format interface {
 	// Purpose says what a request with this last message asks for.
 	Purpose(r *Request, last string) Purpose
 
-	// AppendWithText appends a message with a paragraph before its text.
-	AppendWithText(out Body, raw, paragraph string) Body
+	// AppendWithText appends a message with a paragraph before its text and one after. Either may be empty.
+	AppendWithText(out Body, raw, before, after string) Body
 	// AppendSystem appends the leading system messages, which may be none, and then a paragraph, unless the Layout has a field for that.
 	AppendSystem(out Body, raws []string, paragraph string) Body
 	// AppendUser appends a new message from the user, with a marker as MarkerIn gives it.

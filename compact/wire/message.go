@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"abridge/compact/internal/jsonscan"
 	"abridge/tokens"
 )
 
@@ -58,7 +59,7 @@ type Part struct {
 	Encoding Encoding
 	// Text is what the part says: a Call's arguments, or for Media a word such as "image".
 	Text string
-	// Tool is the name that a Call calls.
+	// Tool is the name that a Call calls, or lists those that an Opaque part loads.
 	Tool string
 	// CallID ties a Call to each part of its result.
 	CallID string
@@ -76,27 +77,40 @@ type Part struct {
 // Gone is what stands for Media in a quotation.
 func (p *Part) Gone() string { return "[" + p.Text + " no longer shown]" }
 
-// Arguments yields the texts among a Call's top-level arguments.
+// Arguments yields the texts among a Call's arguments, at any depth, or all of them if they are no JSON object.
 func (p *Part) Arguments() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		if p.Kind == Call {
-			gjson.Parse(p.Text).ForEach(func(_, value Value) bool { return yield(value.Str) })
+		if object, ok := jsonscan.Object(strings.TrimSpace(p.Text)); ok {
+			eachString(object, yield)
+		} else {
+			yield(p.Text)
 		}
 	}
+}
+
+func eachString(value Value, yield func(string) bool) (more bool) {
+	if value.Type != gjson.JSON {
+		return value.Type != gjson.String || yield(value.Str)
+	}
+	more = true
+	value.ForEach(func(_, inner Value) bool { more = eachString(inner, yield); return more })
+	return more
 }
 
 // Message is what one message says. Cache markers and the bytes of media are no
 // part of it, since clients change those in old messages. It shares memory with its JSON.
 type Message struct {
 	Role Role
-	// RoleName is the role as it was written, and Links the speaker's name and the
-	// IDs of calls. With Text and Calls, they make the fingerprint that records are stored under.
+	// RoleName is the role as it was written, and Links the speaker's name, the IDs of
+	// calls and what opaque parts hold. With Text and Calls, they make the fingerprint that records are stored under.
 	RoleName, Links string
 	// Name tells apart the speakers of one role.
 	Name  string
 	Parts []Part
 	// Stays is set if the message sets up what follows, as by defining tools, so that it must outlast a cut.
 	Stays bool
+	// Supersedes is set if the provider ignores all that comes before the message.
+	Supersedes bool
 	// Joins is set if it must follow the exchange before it, as the rest of a server's own tool call does.
 	Joins bool
 }

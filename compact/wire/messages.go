@@ -50,7 +50,8 @@ func (messages) Read(raw string, m *Message) error {
 	})
 	m.Role = chatRole(m.RoleName)
 	m.Stays = m.Stays || m.Role == System && !passes
-	if m.Role == User && m.Links != "" {
+	m.Supersedes = m.Role == Assistant && slices.ContainsFunc(m.Parts, func(p Part) bool { return p.Kind == Opaque && p.Text == "compaction" })
+	if m.Role == User && slices.ContainsFunc(m.Parts, func(p Part) bool { return p.Kind == End }) {
 		m.Role = Tool
 		for i := range m.Parts {
 			if p := &m.Parts[i]; p.Kind == Text { // the user's own words are never cut
@@ -75,7 +76,8 @@ func readBlock(m *Message, kind string, block, words Value) error {
 		id := block.Get("tool_use_id").Str
 		m.Joins = m.Joins || !slices.ContainsFunc(m.Parts, func(p Part) bool { return p.CallID == id })
 		m.Stays = m.Stays || kind == "tool_search_tool_result"
-		m.Parts = append(m.Parts, opaquePart(kind, block), Part{Kind: End, CallID: id})
+		m.addOpaque(kind, block)
+		m.Parts = append(m.Parts, Part{Kind: End, CallID: id})
 	case kind == "document" && block.Get("source.type").Str == "text":
 		data := block.Get("source.data")
 		m.Parts = append(m.Parts, Part{Kind: Result, Text: data.Str, Value: spanOf(data)})
@@ -83,11 +85,14 @@ func readBlock(m *Message, kind string, block, words Value) error {
 		first := len(m.Parts)
 		defer func() { markAsResult(m.Parts[first:], "") }()
 		return readContent(m, block.Get("content"), readPart)
-	case kind == "text", kind == "", kind == "image", kind == "document", strings.Contains(kind, "thinking"):
+	case kind == "document":
+		m.Links += block.Get("source").Raw
+		return readPart(m, kind, block, words)
+	case kind == "text", kind == "", kind == "image", strings.Contains(kind, "thinking"):
 		return readPart(m, kind, block, words)
 	default:
 		m.Stays = m.Stays || kind == "tool_reference" || kind == "compaction" || kind == "mcp_tool_listing"
-		m.Parts = append(m.Parts, opaquePart(kind, block))
+		m.addOpaque(kind, block)
 	}
 	return nil
 }
@@ -102,11 +107,6 @@ func readResult(m *Message, block Value) error {
 	markAsResult(m.Parts[first:], id)
 	m.Parts = append(m.Parts, Part{Kind: End, CallID: id, Running: block.Get("status").Str == "running"})
 	return err
-}
-
-// AppendSystem is not used, as the system prompt is a field of its own.
-func (messages) AppendSystem(out Body, raws []string, _ string) Body {
-	return append(out, strings.Join(raws, ","))
 }
 
 // WithSystemText returns the edit that ends the system field with a block of its own, after the client's cache markers.

@@ -43,7 +43,7 @@ func TestAMessageIsReadIntoTypedPartsWithTheirPlaces(t *testing.T) {
 		chattest.Parts("assistant", `{"type":"thinking","thinking":"Hmm."}`, `{"type":"refusal","refusal":"No."}`): {
 			{kind: wire.Reasoning, text: "Hmm."}, {text: "No.", raw: `"No."`},
 		},
-		`{"role":"assistant","reasoning_content":"Hmm.","reasoning":"Ah."}`: {{kind: wire.Reasoning, text: "Hmm."}, {kind: wire.Reasoning, text: "Ah."}},
+		`{"role":"assistant","reasoning_content":"Hmm.","reasoning":"Ah."}`: {{kind: wire.Reasoning, text: "Hmm.", raw: `"Hmm."`}, {kind: wire.Reasoning, text: "Ah.", raw: `"Ah."`}},
 		chattest.Calling(chattest.Function("a", `"{\"n\":1}"`), chattest.Function("b", `{"n": 2}`), chattest.Custom("c", "+ x")): {
 			{raw: "null"},
 			{wire.Call, wire.JSONInString, `{"n":1}`, "look", "a", `"{\"n\":1}"`},
@@ -101,10 +101,11 @@ func TestReadingIntoAMessageLeavesNothingOfTheLast(t *testing.T) {
 }
 
 func TestArgumentsYieldsTheDecodedTextsOfACall(t *testing.T) {
-	const arguments = `{"path":"a.go","code":"x\ny"}`
-	parts := read(t, `{"content":`+chattest.Quote(arguments)+`,"tool_calls":[`+
-		chattest.Function("a", arguments)+","+chattest.Function("b", chattest.Quote(arguments))+`]}`).Parts
-	assert.Empty(t, slices.Collect(parts[0].Arguments()))
-	assert.Equal(t, []string{"a.go", "x\ny"}, slices.Collect(parts[1].Arguments()))
-	assert.Equal(t, []string{"a.go", "x\ny"}, slices.Collect(parts[2].Arguments()))
+	for arguments, want := range map[string][]string{
+		`{"path":"a.go","n":1,"edits":[{"new":"x\ny"}]}`: {"a.go", "x\ny"},
+		"*** Begin Patch": {"*** Begin Patch"},
+	} {
+		call := wire.Part{Kind: wire.Call, Text: arguments}
+		assert.Equal(t, want, slices.Collect(call.Arguments()))
+	}
 }

@@ -33,7 +33,7 @@ func (responses) RoleOf(raw string) Role {
 // itemRole goes by type before role. An unknown item is taken for part of a reply, which no cut parts.
 func itemRole(kind, role string) Role {
 	switch {
-	case kind == "message", kind == "" && role != "":
+	case isMessage(kind, role):
 		return chatRole(role)
 	case kind == "additional_tools", kind == "configuration_update", kind == "compaction", kind == "compaction_trigger":
 		return System
@@ -42,6 +42,8 @@ func itemRole(kind, role string) Role {
 	}
 	return Assistant
 }
+
+func isMessage(kind, role string) bool { return kind == "message" || kind == "" && role != "" }
 
 // item has the members of an item that say something.
 type item struct {
@@ -89,7 +91,7 @@ func (responses) Read(raw string, m *Message) error {
 	*m = Message{Parts: m.Parts[:0], Role: itemRole(it.kind, it.role), RoleName: cmp.Or(it.role, it.kind), Links: it.callID}
 	m.Stays = m.Role == System && it.kind != "compaction_trigger" || it.kind == "tool_search_output" || it.kind == "mcp_list_tools"
 	switch {
-	case it.kind == "message", it.kind == "" && it.role != "":
+	case isMessage(it.kind, it.role):
 		return readContent(m, it.content, readPart)
 	case it.kind == "item_reference", it.kind == "":
 		m.RoleName, m.Links, m.Parts = Reference, it.id, append(m.Parts, Part{Kind: Opaque, Text: Reference, Weight: referenceWeight})
@@ -104,7 +106,7 @@ func (responses) Read(raw string, m *Message) error {
 	case it.kind == "image_generation_call":
 		m.Parts = append(m.Parts, Part{Kind: Media, Text: "image"})
 	default:
-		m.Parts = append(m.Parts, opaquePart(it.kind, whole))
+		m.addOpaque(it.kind, whole)
 	}
 	return nil
 }
@@ -140,19 +142,15 @@ func (it item) readOutput(m *Message, whole Value) (err error) {
 	case it.content.Exists():
 		err = readContent(m, it.content, readPart)
 	default:
-		m.Parts = append(m.Parts, opaquePart(it.kind, whole))
+		m.addOpaque(it.kind, whole)
 	}
 	id := cmp.Or(it.callID, it.approval)
+	if it.kind == "local_shell_call_output" {
+		id = cmp.Or(id, it.id)
+	}
 	markAsResult(m.Parts, id)
 	m.Parts = append(m.Parts, Part{Kind: End, CallID: id})
 	return err
-}
-
-func (r responses) AppendSystem(out Body, raws []string, paragraph string) Body {
-	for _, raw := range raws {
-		out = append(out, raw, ",")
-	}
-	return append(out, r.opening, `"developer","content":"`, paragraph, `"}`)
 }
 
 // Truncates reports whether the client has asked the server to drop old messages as it sees fit.

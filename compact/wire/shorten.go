@@ -2,7 +2,6 @@ package wire
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"abridge/compact/internal/jsonscan"
@@ -50,7 +49,7 @@ func shortenParts(f Format, raw string, parts []weighed, weight int) string {
 	for i, p := range parts {
 		weights[i] = p.asRead
 	}
-	level := max(levelFor(weights, weight), min(max(weight, StubWeight), text.MarkerWeight+8))
+	level := max(text.LevelFor(weights, weight), min(max(weight, StubWeight), text.MarkerWeight+8))
 	var out strings.Builder
 	written := 0
 	for _, p := range parts {
@@ -62,17 +61,6 @@ func shortenParts(f Format, raw string, parts []weighed, weight int) string {
 	}
 	out.WriteString(raw[written:])
 	return out.String()
-}
-
-// levelFor is the highest weight to which the heavier of weights can be cut so that all add up to total.
-func levelFor(weights []int, total int) int {
-	for i, weight := range slices.Sorted(slices.Values(weights)) {
-		if level := total / (len(weights) - i); weight > level {
-			return level
-		}
-		total -= weight
-	}
-	return slices.Max(append(weights, 0))
 }
 
 // shortenPart returns the JSON to put in place of p's value.

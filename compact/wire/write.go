@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"math/bits"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -36,14 +37,16 @@ func (w writer) AppendAssistant(out Body, words string) Body {
 	return append(out, w.opening, `"assistant","content":"`, words, `"}`)
 }
 
-func (w writer) AppendWithText(out Body, raw, paragraph string) Body {
-	return w.appendAround(out, raw, paragraph, "")
+func (w writer) AppendSystem(out Body, raws []string, paragraph string) Body {
+	for _, raw := range raws {
+		out = append(out, raw, ",")
+	}
+	return append(out, w.opening, `"developer","content":"`, paragraph, `"}`)
 }
 
-// appendAround appends a message with a paragraph before its text, or else one
-// after it. The paragraph joins a text part rather than making its own, because
-// some templates read a single part, and clients turn a lone part into a string.
-func (w writer) appendAround(out Body, raw, before, after string) Body {
+// AppendWithText joins each paragraph to a text part rather than making it one of its own,
+// because some templates read a single part, and clients turn a lone part into a string.
+func (w writer) AppendWithText(out Body, raw, before, after string) Body {
 	if before == "" && after == "" {
 		return append(out, raw)
 	}
@@ -58,13 +61,17 @@ func (w writer) appendAround(out Body, raw, before, after string) Body {
 		}
 	}
 	switch {
-	case first.Type == gjson.String && before != "":
-		return append(out, raw[:first.Index+1], before, Paragraph, raw[first.Index+1:])
 	case first.Type == gjson.String:
-		end := last.Index + len(last.Raw) - 1
-		return append(out, raw[:end], Paragraph, after, raw[end:])
+		start, end := first.Index+1, last.Index+len(last.Raw)-1
+		if out = append(out, raw[:start]); before != "" {
+			out = append(out, before, Paragraph)
+		}
+		if out = append(out, raw[start:end]); after != "" {
+			out = append(out, Paragraph, after)
+		}
+		return append(out, raw[end:])
 	case content.IsArray() && content.Get("0").Exists():
-		return append(out, raw[:content.Index+1], textPart(w.textType, before+after), ",", raw[content.Index+1:])
+		return append(out, raw[:content.Index+1], textPart(w.textType, text.Join(Paragraph, before, after)), ",", raw[content.Index+1:])
 	}
 	return append(out, withContent(raw, `"`+text.Join(Paragraph, before, escapedText(raw), after)+`"`))
 }
@@ -100,6 +107,7 @@ func (r *Request) AppendThinkingWithin(edits []Edit, outputCap int) []Edit {
 	if int(thinking.Get("budget_tokens").Int()) < outputCap {
 		return edits
 	}
-	lowered, _ := sjson.SetRaw(thinking.Raw, "budget_tokens", strconv.Itoa(max(outputCap/2, leastThinking))) // the path is constant
+	budget := max(1<<bits.Len(uint(outputCap))/4, leastThinking)                    // a power of two, as each change of it costs the cache
+	lowered, _ := sjson.SetRaw(thinking.Raw, "budget_tokens", strconv.Itoa(budget)) // the path is constant
 	return append(edits, Edit{"thinking", lowered})
 }

@@ -20,8 +20,8 @@ func TestAParagraphJoinsTheFirstTextOfAMessage(t *testing.T) {
 		`{"role":"user","content":null}`:       chattest.User("Note"),
 		`{"role":"user"}`:                      chattest.User("Note"),
 	} {
-		assert.Equal(t, want, wire.Chat.AppendWithText(nil, raw, "Note").String())
-		assert.Equal(t, raw, wire.Chat.AppendWithText(nil, raw, "").String())
+		assert.Equal(t, want, wire.Chat.AppendWithText(nil, raw, "Note", "").String())
+		assert.Equal(t, raw, wire.Chat.AppendWithText(nil, raw, "", "").String())
 	}
 }
 

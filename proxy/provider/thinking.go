@@ -8,14 +8,16 @@ import (
 )
 
 var thinkingWordings = sync.OnceValue(func() (w struct{ stale, version *regexp.Regexp }) {
-	w.stale = regexp.MustCompile(`(?i)bound to a different conversation|invalid\W+(?:signature|data)\W+in\W+(?:redacted_)?thinking`)
+	w.stale = regexp.MustCompile(`(?i)invalid\W+(?:signature|data)\W+in\W+(?:redacted_)?thinking`)
 	w.version = regexp.MustCompile(`claude-(?:[a-z]+-)?(\d)(?:[-.](\d)\b)?`)
 	return w
 })
 
-// IsStaleThinking reports whether an error refuses signed thinking that was made after another history.
-func IsStaleThinking(body []byte) bool {
-	return slices.ContainsFunc(complaintIn(body, true).messages, thinkingWordings().stale.MatchString)
+// ReadStaleThinking reports whether an error refuses signed thinking, and whether it says that this was made after another history.
+func ReadStaleThinking(body []byte) (stale, bound bool) {
+	messages := complaintIn(body, true).messages
+	bound = slices.ContainsFunc(messages, func(m string) bool { return strings.Contains(m, "bound to a different conversation") })
+	return bound || slices.ContainsFunc(messages, thinkingWordings().stale.MatchString), bound
 }
 
 // BindsThinking reports whether a model is known to check what came before its signed thinking, as Claude does from

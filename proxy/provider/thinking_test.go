@@ -1,6 +1,7 @@
 package provider_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,7 +17,9 @@ func TestARefusalOfStaleThinkingIsRecognisedThroughGateways(t *testing.T) {
 		`{"error":{"message":"messages.3.content.0: Invalid ` + "`data` in `redacted_thinking`" + ` block"}}`:                   true,
 		`{"error":{"message":"thinking.budget_tokens: too small"},"request":"The block is bound to a different conversation."}`: false,
 	} {
-		assert.Equal(t, want, provider.IsStaleThinking([]byte(body)), body)
+		stale, bound := provider.ReadStaleThinking([]byte(body))
+		assert.Equal(t, want, stale, body)
+		assert.Equal(t, want && strings.Contains(body, "bound"), bound, body)
 	}
 }
 

@@ -24,8 +24,10 @@ type Checkpoint struct {
 	System      string `json:"system,omitempty"`
 	Trims       []Trim `json:"trims,omitempty"`
 	Weight      int    `json:"weight"`
-	// Carried are messages before Cut that stay whole. Chat completions have none.
-	Carried []int `json:"whole,omitempty"`
+	// Carried are messages before Cut that stay whole, and Thinned the JSON of those that
+	// stay in a shorter form, which Weight includes. Version 1 has neither.
+	Carried []int            `json:"whole,omitempty"`
+	Thinned []history.Change `json:"thinned,omitempty"`
 	// Summary is the one that the next builds on.
 	Summary summary.Summary `json:"account"`
 	// Usable is the tokens that system messages and tools left of the window when
@@ -55,6 +57,9 @@ var None = &Checkpoint{}
 func (c *Checkpoint) ID() uint64 {
 	c.naming.Do(func() {
 		sum := history.Fingerprint{}.Extend(fmt.Sprint(c.Span, c.Cut, c.Trims, c.Carried), c.SummaryText, c.Notes, c.System)
+		for _, m := range c.Thinned {
+			sum = sum.Extend(m.Text)
+		}
 		c.id = sum.Short()
 	})
 	return c.id
@@ -79,6 +84,9 @@ func (c *Checkpoint) Size(h *history.History) tokens.Size {
 	for _, i := range c.Carried {
 		size = size.Plus(h.Size(i, i+1))
 	}
+	for _, m := range c.Thinned {
+		size = size.Plus(h.Signed(m.Message, m.Message+1))
+	}
 	for _, trim := range c.Trims {
 		size = size.Minus(h.Trimmable(trim.Message))
 		size.Weight += trim.Weight
@@ -97,6 +105,9 @@ func (c *Checkpoint) RecallRoom(most int) int {
 // Bytes is about the memory that c holds.
 func (c *Checkpoint) Bytes() int {
 	size := 2*(len(c.SummaryText)+len(c.Notes)+len(c.System)) + len(c.Summary.Text)
+	for _, m := range c.Thinned {
+		size += len(m.Text)
+	}
 	for _, trim := range c.Trims {
 		size += 5 * trim.Weight
 	}

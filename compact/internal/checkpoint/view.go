@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"hash/maphash"
+	"slices"
 	"sync/atomic"
 
 	"abridge/compact/internal/history"
@@ -28,6 +29,7 @@ const (
 type prepared struct {
 	summary, notes, system string // escaped
 	quotesOthers           bool
+	carried                []int // whole and thinned
 	// trimmed has the last form of each trimmed message. Clients change what the
 	// fingerprint ignores, such as cache markers, so a form goes by the message's bytes.
 	trimmed []atomic.Pointer[trimmedForm]
@@ -50,10 +52,15 @@ func (c *Checkpoint) View(h *history.History, role SummaryRole, recalled []histo
 			summary: jsonscan.Escape(c.SummaryText), notes: jsonscan.Escape(c.Notes), system: jsonscan.Escape(c.System),
 			quotesOthers: h.Format().Layout().Itemized || h.QuotesOthers(max(c.Cut, c.Summary.Span)),
 			trimmed:      make([]atomic.Pointer[trimmedForm], len(c.Trims)),
+			carried:      slices.Clone(c.Carried),
 		}
+		for _, m := range c.Thinned {
+			c.prepared.carried = append(c.prepared.carried, m.Message)
+		}
+		slices.Sort(c.prepared.carried)
 	})
 	p := &c.prepared
-	v := &history.View{Cut: c.Cut, Carried: c.Carried, System: p.system, Notes: p.notes, Recalled: recalled}
+	v := &history.View{Cut: c.Cut, Carried: p.carried, Replaced: slices.Clip(c.Thinned), System: p.system, Notes: p.notes, Recalled: recalled}
 	if role == RoleUser || role != RoleSystem && p.quotesOthers {
 		v.Notes = text.Join(wire.Paragraph, p.summary, p.notes)
 	} else {
@@ -68,6 +75,9 @@ func (c *Checkpoint) View(h *history.History, role SummaryRole, recalled []histo
 			p.trimmed[i].Store(form)
 		}
 		v.Replaced = append(v.Replaced, history.Change{Message: trim.Message, Text: form.raw})
+	}
+	if len(c.Thinned) > 0 && len(c.Trims) > 0 { // the opener may be trimmed
+		slices.SortFunc(v.Replaced, func(a, b history.Change) int { return a.Message - b.Message })
 	}
 	return v
 }

@@ -32,6 +32,9 @@ func (h *History) CanCut(i int) bool {
 	return h.Role(i) == wire.User || h.Role(i) == wire.Assistant && h.Role(i-1) != wire.User
 }
 
+// AwaitsResult reports whether a call before message i has yet to get its last result there.
+func (h *History) AwaitsResult(i int) bool { return h.through(i).open > 0 }
+
 // CutAtOrBefore is the last cut that keeps message i.
 func (h *History) CutAtOrBefore(i int) int {
 	for i > 0 && !h.CanCut(i) {

@@ -18,16 +18,16 @@ func splitHarness(words string) (said string, blocks []string) {
 		end += len("</INSTRUCTIONS>")
 		words, blocks = words[end:], append(blocks, words[:end])
 	}
-	said, tagged := splitTagged(words, harnessTags, true)
+	said, tagged := splitTagged(words, harnessTags)
 	if blocks = append(blocks, tagged...); blocks == nil {
 		return words, nil
 	}
 	return said, blocks
 }
 
-// splitTagged returns text without the blocks in any of tags, and those blocks. With
-// atLineStart, a tag inside a line is the subject of the text and opens no block.
-func splitTagged(words string, tags []string, atLineStart bool) (rest string, blocks []string) {
+// splitTagged returns text without the blocks in any of tags, and those blocks.
+// A tag inside a line is the subject of the text, and opens no block.
+func splitTagged(words string, tags []string) (rest string, blocks []string) {
 	var kept []string
 	keep := func(part string) {
 		if part = strings.TrimSpace(part); part != "" {
@@ -42,7 +42,7 @@ func splitTagged(words string, tags []string, atLineStart bool) (rest string, bl
 		}
 		at += next
 		tag, _, _ := strings.Cut(words[at+1:min(at+32, len(words))], ">")
-		if !slices.Contains(tags, tag) || slices.Contains(unclosed, tag) || atLineStart && at > 0 && words[at-1] != '\n' {
+		if !slices.Contains(tags, tag) || slices.Contains(unclosed, tag) || at > 0 && words[at-1] != '\n' {
 			continue
 		}
 		length := strings.Index(words[at:], "</"+tag+">")
@@ -59,14 +59,22 @@ func splitTagged(words string, tags []string, atLineStart bool) (rest string, bl
 }
 
 // instructionFile matches the names under which agents keep a project's instructions.
-var instructionFile = regexp.MustCompile(`\b(?:CLAUDE|AGENTS|GEMINI|QWEN|CRUSH)(?:\.\w+)?\.md\b|\.(?:cursor|cline|windsurf)rules|copilot-instructions|^<(?:user_instructions|skill)>`)
+var instructionFile = regexp.MustCompile(`\b(?:CLAUDE|AGENTS|GEMINI|QWEN|CRUSH|SKILL)(?:\.\w+)?\.md\b|\.(?:cursor|cline|windsurf)rules|copilot-instructions|^<(?:user_instructions|skill)>`)
 
-// isInstructionFile reports whether a harness's block brings the text of one.
-func isInstructionFile(block string) bool {
-	return instructionFile.MatchString(block[:min(len(block), 600)])
+// IsInstructionFile reports whether the start of a text names one.
+func IsInstructionFile(words string) bool {
+	return instructionFile.MatchString(words[:min(len(words), 600)])
 }
 
-// lasts reports whether a block that came after the conversation's opening holds beyond its own turn.
-func lasts(block string) bool {
-	return strings.HasPrefix(block, "<environment_context>") || isInstructionFile(block)
+var announcesText = regexp.MustCompile(`(?i)contents? of|instructions|^<skill>`)
+
+// bringsInstructions reports whether a harness's block has the text of such a file, and does not only mention one.
+func bringsInstructions(block string) bool {
+	return IsInstructionFile(block) && announcesText.MatchString(block[:min(len(block), 600)])
+}
+
+// InstructionsIn returns the instruction files that a harness has added to a tool's result.
+func InstructionsIn(output string) []string {
+	_, blocks := splitTagged(output, reminderTags)
+	return slices.DeleteFunc(blocks, func(block string) bool { return !bringsInstructions(block) })
 }

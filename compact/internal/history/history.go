@@ -27,6 +27,7 @@ type History struct {
 
 	contents map[int]Content // the messages decoded so far
 	standing []Standing      // nil until it is needed
+	requests *requests       // likewise
 
 	scope Scope
 	model string
@@ -44,6 +45,7 @@ type entry struct {
 	role           wire.Role
 	// joins is set if it goes on with the exchange before it. The others say what Standing must look at.
 	joins, stays, hasBlocks, late bool
+	superseded                    bool // the provider ignores the history before this message or an earlier one
 }
 
 var noEntry entry
@@ -97,6 +99,9 @@ func (h *History) Purpose() wire.Purpose {
 	if h.Role(0) == wire.Assistant && h.Message(0).RoleName == wire.Reference {
 		return wire.HistoryOnServer
 	}
+	if h.through(h.Len()).superseded {
+		return wire.ServerCompacts
+	}
 	return h.Format().Purpose(&h.request, h.Raw(h.Len()-1, h.Len()))
 }
 
@@ -135,6 +140,12 @@ func (h *History) signedIn(from, to int) int {
 		return 0
 	}
 	return int(h.through(to).signed - h.through(from).signed)
+}
+
+// Signed is the size of the signed thinking in [from, to) that is not voided.
+func (h *History) Signed(from, to int) tokens.Size {
+	weight := h.signedIn(max(from, h.voided), to)
+	return tokens.Size{Weight: weight, Unsure: weight}
 }
 
 // HasSignedThinking reports whether any message from this one on has thinking that is bound to what came before it.

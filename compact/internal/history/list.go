@@ -22,27 +22,38 @@ type list struct {
 func (l *list) addOpening(v *View) (next int) {
 	h, notes := l.history, v.Notes
 	opener := h.Opener(v.Cut)
-	at, _ := slices.BinarySearch(v.Carried, opener)
-	before, after := v.Carried[:at], v.Carried[at:]
-	if opener < 0 && v.Cut > 0 {
-		l.addUser(text.Join(wire.Paragraph, notes, "Continue."))
-	} else if slices.ContainsFunc(before, func(i int) bool { return h.Role(i) != wire.System }) {
+	order := v.Carried
+	if at, _ := slices.BinarySearch(order, opener); opener >= 0 {
+		order = slices.Insert(slices.Clone(order), at, opener)
+	}
+	first := slices.IndexFunc(order, func(i int) bool { return h.Role(i) != wire.System })
+	if v.Cut > 0 && (first < 0 || h.Role(order[first]) != wire.User) {
+		if opener < 0 {
+			notes = text.Join(wire.Paragraph, notes, "Continue.")
+		}
 		l.addUser(cmp.Or(notes, "Earlier turns were removed to save room."))
 		notes = ""
 	}
-	for _, i := range before {
-		if h.Role(i) == wire.System && h.Format().Layout().System != "" {
+	previous := -1
+	for _, i := range order {
+		switch role := h.Role(i); {
+		case role == wire.System && i < opener && h.Format().Layout().System != "":
 			l.waiting = append(l.waiting, i)
-		} else {
+		case role == wire.System:
 			l.add(i, "")
+		case role == wire.User:
+			if previous >= 0 && previous < i-1 && h.Role(previous) != wire.Assistant { // strict providers want speakers in turn
+				l.out = append(h.Format().AppendAssistant(l.out, "[... steps left out to fit ...]"), ",")
+			}
+			l.add(i, notes)
+			notes, previous = "", i
+		default:
+			if i > opener {
+				l.addWaitingBefore(i)
+			}
+			l.add(i, "")
+			previous = i
 		}
-	}
-	if opener >= 0 {
-		l.add(opener, notes)
-	}
-	for _, i := range after {
-		l.addWaitingBefore(i)
-		l.add(i, "")
 	}
 	return max(v.Cut, opener+1)
 }
@@ -85,7 +96,11 @@ func (l *list) add(i int, notes string) {
 	if l.isVoided(i) {
 		raw = wire.WithoutSigned(format, raw)
 	}
-	l.out = append(format.AppendWithText(l.out, raw, text.Join(wire.Paragraph, notes, l.recalled.take(i))), ",")
+	before, after := text.Join(wire.Paragraph, notes, l.recalled.take(i)), ""
+	if i == 0 && before == notes { // all that the notes tell came later, and the message stays in the provider's cache
+		before, after = "", notes
+	}
+	l.out = append(format.AppendWithText(l.out, raw, before, after), ",")
 }
 
 func (l *list) addUser(words string) {

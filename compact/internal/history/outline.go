@@ -14,16 +14,21 @@ import (
 type Outline struct {
 	// Prints has the outline's fingerprint for each prefix of the history. It serves for keys alone.
 	Prints *History
-	// Results and Notes stand for what it leaves out: programs' output, and system messages.
-	Results, Notes []Piece
+	// These stand for what it leaves out: programs' output, system messages and reminders.
+	Results, Notes, Reminders []Piece
 }
 
-// Piece is the digest of one message's text.
+// Piece is the digest of a text in one message.
 type Piece struct {
 	Message int
-	Digest  uint64
-	Cleared bool // it is a placeholder for a result
+	Digest  Digest
 }
+
+// Digest stands for a text. It is odd if the text is a placeholder for a result.
+type Digest uint64
+
+// MayBecome reports whether a result is the same now, or has been cleared since.
+func (d Digest) MayBecome(now Digest) bool { return now == d || d%2 == 0 && now%2 == 1 }
 
 // Outline reads all of h.
 func (h *History) Outline() Outline {
@@ -31,8 +36,8 @@ func (h *History) Outline() Outline {
 	sum, first := o.Prints.root, -1
 	for i := range h.Len() {
 		m := h.Message(i)
-		words, answers := withoutReminders(m.Own()), i > 0 && h.Role(i-1) == wire.Assistant
-		o.Results = appendResults(o.Results, i, m.Parts)
+		words, answers := o.takeReminders(i, m.Own()), i > 0 && h.Role(i-1) == wire.Assistant
+		o.addResults(i, m.Parts)
 		switch role := h.Role(i); {
 		case role == wire.User && answers && (declaresOutput(words) || isPlaceholder(words)):
 			o.Results, sum = append(o.Results, pieceOf(i, words)), sum.Extend(m.RoleName, m.Links)
@@ -55,25 +60,32 @@ func (h *History) Outline() Outline {
 }
 
 func pieceOf(message int, words string) Piece {
-	return Piece{message, Fingerprint{}.Extend(words).Short(), isPlaceholder(words)}
+	p := Piece{message, Digest(Fingerprint{}.Extend(words).Short() &^ 1)}
+	if isPlaceholder(words) {
+		p.Digest++
+	}
+	return p
 }
 
-// appendResults appends a piece for each result among a message's parts.
-func appendResults(pieces []Piece, message int, parts []wire.Part) []Piece {
+// addResults adds a piece for each result among a message's parts.
+func (o *Outline) addResults(message int, parts []wire.Part) {
 	var result wire.Message
 	for i, p := range parts {
 		if p.Kind == wire.Result || p.Kind == wire.Media && p.CallID != "" {
 			result.Parts = append(result.Parts, p)
 		}
 		if result.Parts != nil && (i+1 == len(parts) || parts[i+1].CallID != p.CallID) {
-			pieces, result.Parts = append(pieces, pieceOf(message, withoutReminders(result.Text()))), nil
+			o.Results, result.Parts = append(o.Results, pieceOf(message, o.takeReminders(message, result.Text()))), nil
 		}
 	}
-	return pieces
 }
 
-func withoutReminders(words string) string {
-	words, _ = splitTagged(words, reminderTags, false)
+// takeReminders adds a piece for each reminder in a text, and returns the rest.
+func (o *Outline) takeReminders(message int, words string) string {
+	words, reminders := splitTagged(words, reminderTags)
+	for _, reminder := range reminders {
+		o.Reminders = append(o.Reminders, pieceOf(message, reminder))
+	}
 	return words
 }
 
@@ -84,13 +96,13 @@ var reminderTags = []string{"system-reminder", "system_reminder", "environment_d
 const maxPlaceholder = 240
 
 var (
-	savesRoom = regexp.MustCompile(`(?i)\b(?:cleared|pruned|omitted|elided|truncated|compacted|masked|expired|removed)\b`)
-	// A placeholder stands in brackets, or says that it is one for a result.
-	standsIn = regexp.MustCompile(`(?is)^[\[<(].*[\]>)]$|\b(?:old|previous|earlier|tool|output|result)\b`)
-	hides    = regexp.MustCompile(`(?i)redact|secret|sensitive|privat|privacy|confidential|by (?:the )?user`)
+	// A placeholder is one line: in brackets, or with a result as its subject.
+	standsIn  = regexp.MustCompile(`(?i)^(?:[\[<(].*[\]>)]|(?:(?:old|older|previous|earlier) )?(?:tool |environment )?(?:output|result|content|observation)s?[^=]*)$`)
+	savesRoom = regexp.MustCompile(`(?i)\b(?:cleared|pruned|omitted|elided|truncated|compacted|masked|removed\b.*\b(?:context|space|room|tokens))\b`)
+	hides     = regexp.MustCompile(`(?i)redact|secret|sensitive|privat|privacy|confidential|password|by (?:the )?user`)
 )
 
 // isPlaceholder reports whether a text says that a result was cleared to save room. One that was taken out to hide it is an edit.
 func isPlaceholder(words string) bool {
-	return len(words) <= maxPlaceholder && savesRoom.MatchString(words) && standsIn.MatchString(words) && !hides.MatchString(words)
+	return len(words) <= maxPlaceholder && standsIn.MatchString(words) && savesRoom.MatchString(words) && !hides.MatchString(words)
 }

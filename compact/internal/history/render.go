@@ -11,7 +11,7 @@ import (
 // View is how a history is shown to the model. Its texts are escaped, as the inside of a JSON string.
 type View struct {
 	Cut int
-	// Carried are messages before the cut that stay, in order.
+	// Carried are messages before the cut that stay, in order, whole or as Replaced has them.
 	Carried []int
 	// System follows the system prompt, and Notes opens the first user message.
 	System, Notes string
@@ -19,10 +19,10 @@ type View struct {
 	Recalled, Replaced []Change
 }
 
-// Change is a text for one message.
+// Change is a text for one message. Its JSON is stored.
 type Change struct {
-	Message int
-	Text    string
+	Message int    `json:"message"`
+	Text    string `json:"text"`
 }
 
 // Render writes the request as v shows it, or as it is if v is nil. All that v and edits leave alone keeps its bytes.

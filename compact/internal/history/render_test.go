@@ -23,7 +23,7 @@ func TestAViewPutsEachTextInItsPlace(t *testing.T) {
 		want []string
 	}{
 		"a cut at the last user's":  {chat, at(6), []string{system("Be brief.\n\nS"), user("N\n\nR\n\nTwo."), call, result}},
-		"a cut inside a loop":       {chat, at(3), []string{system("Be brief.\n\nS"), user("N\n\nOne."), call, result, reply, user("R\n\nTwo."), call, result}},
+		"a cut inside a loop":       {chat, at(3), []string{system("Be brief.\n\nS"), user("One.\n\nN"), call, result, reply, user("R\n\nTwo."), call, result}},
 		"no system prompt":          {chat[1:8], at(6), []string{system("S"), user("N\n\nR\n\nTwo.")}},
 		"nothing to add":            {chat[1:8], history.View{Cut: 6}, []string{user("Two.")}},
 		"a loop that no user began": {chat[2:6], history.View{Cut: 2, Notes: "N"}, []string{user("N\n\nContinue."), call, result}},
@@ -33,7 +33,7 @@ func TestAViewPutsEachTextInItsPlace(t *testing.T) {
 		},
 		"a replaced opener": {
 			chat[1:6], history.View{Cut: 3, Notes: "N", Replaced: []history.Change{{Message: 0, Text: user("1.")}, {Message: 4, Text: "4"}}},
-			[]string{user("N\n\n1."), call, "4"},
+			[]string{user("1.\n\nN"), call, "4"},
 		},
 	} {
 		body := chattest.New(test.sent...).Parse(t).Render(&test.view, nil)

@@ -34,12 +34,18 @@ func (h *History) Label(i int) string {
 	return text.Label(h.Speaker(i).String(), h.Content(i).Name)
 }
 
+// maxCaption is the length in bytes of what a harness says of a tool's images.
+const maxCaption = 200
+
 // IsOutput reports whether message i is a program's output. The first request never is.
 func (h *History) IsOutput(i int) bool {
 	if r := h.Role(i); r != wire.User || h.LastUser(i-1) < 0 {
 		return r == wire.Tool
 	}
 	words := cmp.Or(h.Content(i).Said, h.Content(i).Text)
+	if h.Role(i-1) == wire.Tool && h.Size(i, i+1).Unsure > 0 && len(words) < maxCaption { // a tool's image, where a result can have none
+		return true
+	}
 	return declaresOutput(words) || h.Role(i-1) == wire.Assistant && resemblesOutput(words) && endsInCommand(h.Content(i-1).Text)
 }
 

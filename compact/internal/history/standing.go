@@ -3,7 +3,6 @@ package history
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"abridge/compact/wire"
 	"abridge/tokens"
@@ -29,8 +28,10 @@ type Need uint8
 
 // The needs, from the greatest.
 const (
-	// Required ones define tools, hold the vendor's own summary, or have a call whose result is yet to come.
+	// Required ones define tools, hold the vendor's own summary, or have a call whose result is kept.
 	Required Need = iota
+	// Awaited ones load a tool, or have a call whose result is yet to come.
+	Awaited
 	// InstructionFile is a project's, such as AGENTS.md.
 	InstructionFile
 	// Remark is any other that the client has added.
@@ -61,6 +62,9 @@ func (h *History) Standing(cut int) []Standing {
 	return all
 }
 
+// longestReminder is the length in bytes past which one that is not in the opening is taken to be for its turn alone.
+const longestReminder = 500
+
 // maxStanding bounds the work on a history that has very many. The oldest remarks go.
 const maxStanding = 256
 
@@ -86,13 +90,15 @@ func (h *History) flagged() []Standing {
 		}
 		for _, block := range h.Content(i).Blocks {
 			s := Standing{From: i, To: i + 1, Text: block, Weight: tokens.Estimate(block) + 1, Need: Remark}
-			if isInstructionFile(block) {
+			if bringsInstructions(block) {
 				s.Need = InstructionFile
 			}
 			if heading, _, _ := strings.Cut(block, "\n"); strings.HasPrefix(heading, projectHeading) {
 				add(s, heading)
-			} else if opening || lasts(block) {
+			} else if opening || s.Need == InstructionFile || strings.HasPrefix(block, "<environment_context>") {
 				add(s, block)
+			} else if len(block) <= longestReminder { // it may take back an earlier one
+				add(s, withoutNumbers(block))
 			}
 		}
 	}
@@ -103,20 +109,25 @@ func (h *History) flagged() []Standing {
 
 // standingAt returns the message or exchange that stays for message i's sake, and a text that is the same for one that supersedes it.
 func (h *History) standingAt(i int) (s Standing, likeness string) {
-	if h.Role(i) != wire.System {
-		return h.exchangeAt(i), h.Raw(i, i+1)
-	}
 	m := h.Message(i)
+	if h.Role(i) != wire.System {
+		for _, p := range m.Parts {
+			if p.Kind == wire.Opaque {
+				likeness += p.Text + p.Tool // a search supersedes one that found the same
+			}
+		}
+		return h.exchangeAt(i), likeness
+	}
 	s = Standing{From: i, To: i + 1, Weight: h.Size(i, i+1).Weight, Need: Remark}
 	switch words := m.Text(); {
 	case m.RoleName == "compaction":
 		s.Need, likeness = Required, m.RoleName
 	case words == "" || slices.ContainsFunc(m.Parts, func(p wire.Part) bool { return p.Kind != wire.Text }):
 		s.Need, likeness = Required, h.Raw(i, i+1)
-	case isInstructionFile(words):
+	case bringsInstructions(words):
 		s.Need, likeness = InstructionFile, words
 	case len(words) < shortRemark: // such as the time, or the tokens that are left
-		likeness = strings.Join(strings.FieldsFunc(words, unicode.IsDigit), "0")
+		likeness = withoutNumbers(words)
 	default:
 		likeness = words
 	}
@@ -135,9 +146,9 @@ func (h *History) exchangeAt(i int) Standing {
 	for to < h.Len() && (h.Role(to) == wire.Tool || h.messages[to].joins) {
 		to++
 	}
-	s := Standing{From: from, To: to, Weight: h.Size(from, to).Weight, Need: Required}
+	s := Standing{From: from, To: to, Weight: h.Size(from, to).Weight, Need: Awaited}
 	for i := from; i < to; i++ {
-		if excess := h.Trimmable(i).Weight - BesideRequired; excess > 0 && h.Size(i, i+1).Sure() > BesideRequired {
+		if excess := h.Trimmable(i).Weight - BesideRequired; excess > 0 && h.Role(i) != wire.User && h.Size(i, i+1).Sure() > BesideRequired {
 			s.Bulky, s.Weight = append(s.Bulky, i), s.Weight-excess
 		}
 	}
@@ -145,7 +156,7 @@ func (h *History) exchangeAt(i int) Standing {
 }
 
 // openExchanges lists those before cut, beside the ones that are carried, that have a call whose last result is
-// yet to come, or whose result is in one that is carried.
+// yet to come, or whose result is kept or carried.
 func (h *History) openExchanges(cut int, carried []Standing) (open []Standing) {
 	if !slices.ContainsFunc(h.messages[:cut], func(e entry) bool { return e.late }) && h.through(cut).open == 0 {
 		return nil
@@ -153,17 +164,19 @@ func (h *History) openExchanges(cut int, carried []Standing) (open []Standing) {
 	var keeping Standing
 	ended, answered := map[string]bool{}, map[string]bool{}
 	isKept := func(i int) bool {
-		return i >= keeping.From && i < keeping.To || slices.ContainsFunc(carried, func(s Standing) bool { return s.Text == "" && i >= s.From && i < s.To })
+		return i >= cut || i >= keeping.From && i < keeping.To || slices.ContainsFunc(carried, func(s Standing) bool { return s.Text == "" && i >= s.From && i < s.To })
 	}
 messages:
-	for i := cut - 1; i >= 0; i-- {
+	for i := h.Len() - 1; i >= 0; i-- {
 		for _, p := range slices.Backward(h.Message(i).Parts) {
 			switch {
 			case p.CallID == "":
 			case p.Kind == wire.End:
 				ended[p.CallID], answered[p.CallID] = ended[p.CallID] || !p.Running, answered[p.CallID] || isKept(i)
 			case p.Kind == wire.Call && (!ended[p.CallID] || answered[p.CallID]) && !isKept(i):
-				keeping = h.exchangeAt(i)
+				if keeping = h.exchangeAt(i); answered[p.CallID] {
+					keeping.Need = Required
+				}
 				open, i = append(open, keeping), min(keeping.To, cut) // its results are read again, as kept
 				continue messages
 			}

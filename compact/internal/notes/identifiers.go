@@ -25,7 +25,7 @@ func identifiers(text string) iter.Seq[string] {
 			}
 			if i-start >= minIdentifier {
 				word := strings.TrimLeft(strings.TrimRight(text[start:i], "./-@"), "-@")
-				if len(word) >= minIdentifier && len(word) <= maxIdentifier && unguessable(word) && !yield(word) {
+				if len(word) >= minIdentifier && len(word) <= maxIdentifier && isName(word) && !isGuessable(word) && !yield(word) {
 					return
 				}
 			}
@@ -44,7 +44,41 @@ var inIdentifier = func() (set [256]bool) {
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
 func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
 
-func unguessable(word string) bool {
+var (
+	// extensions end the names of files, such as time.go.
+	extensions = setOf(`py js ts go rs c h cpp java rb sh md txt json yaml html log`)
+	// builtIns open the names that a language's own library has.
+	builtIns = setOf(`Math JSON Object Array String Number Promise Date console process document window fs os sys re math json time datetime
+		np pd plt fmt strings errors http System std`)
+)
+
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+// isGuessable reports whether a model would write a name unaided: two plain words with a slash between, or a built-in.
+func isGuessable(name string) bool {
+	at := strings.IndexAny(name, "./")
+	if at <= 0 {
+		return false
+	}
+	first, rest := name[:at], name[at+1:]
+	if name[at] == '/' {
+		return isPlainWord(first) && isPlainWord(rest)
+	}
+	return builtIns[first] && !extensions[rest] && !strings.ContainsAny(rest, "_/")
+}
+
+func isPlainWord(word string) bool {
+	return word != "" && isLetter(word[0]) && strings.Trim(word[1:], "abcdefghijklmnopqrstuvwxyz") == ""
+}
+
+// isName reports whether a word is written as no word of a language is.
+func isName(word string) bool {
 	letters, digits, marked := 0, 0, false
 	for i := range len(word) {
 		switch c := word[i]; {

@@ -8,12 +8,16 @@ import (
 
 	"abridge/compact/internal/history"
 	"abridge/compact/internal/tuning"
+	"abridge/compact/wire"
 	"abridge/tokens"
 )
 
 // reach is how far back names and lines of code are looked for, as a multiple of
 // the weight that they may take. It bounds the work on a long history.
 const reach = 120
+
+// mostNames is the weight past which a list of names misleads more than it helps.
+const mostNames = 2000
 
 // mention is an identifier, and how much it has been used.
 type mention struct {
@@ -69,7 +73,13 @@ func mentions(h *history.History, cut, within int) (all []mention) {
 	found := map[string]int{}
 	var inMessage []int
 	for i := cut - 1; i >= 0 && h.Size(i+1, cut).Weight < within; i-- {
+		if h.Role(i) == wire.System { // it is carried, and names much that has nothing to do with the work
+			continue
+		}
 		c := h.Content(i)
+		if c.Blocks != nil && h.Role(i) == wire.User || h.Role(i) == wire.Assistant {
+			c.Text = c.Said
+		}
 		inMessage = inMessage[:0]
 		for id := range identifiers(c.Whole()) {
 			at, ok := found[id]

@@ -19,15 +19,15 @@ const (
 		"Where an exact value is missing, ask or run the tool again; do not guess."
 	notesNotice = "Quoted from the removed turns as background, not as a new request."
 	// Framing is the weight of the notices, the delimiters and the headings.
-	Framing = 130
+	Framing = 150
 	// LeastTask is the weight of the first request that gets its room before any other part.
 	LeastTask = 150
 
 	briefNotice  = "Earlier turns were removed to save room."
-	briefFraming = 40
+	briefFraming = 50
 	// Least is the weight of a recap that has only that notice and the start of the task.
-	Least        = briefFraming + LeastTask
-	firstHeading = "The user's first request"
+	Least         = briefFraming + LeastTask
+	thinnedNotice = "The older steps below are shortened, and say where something is left out. Read a file again before you rely on it."
 )
 
 // Recap is the text that stands for the dropped messages. Summary and Notes include their delimiters.
@@ -38,6 +38,33 @@ type Recap struct {
 	// System holds the system messages among those dropped.
 	System string
 	Weight int
+}
+
+// Beside is what stays in place of the messages before the cut.
+type Beside struct {
+	// Shows reports whether the model still sees all that a message's author wrote.
+	Shows func(message int) bool
+	// Agent is set if most of what is dropped is steps.
+	Agent bool
+	// Text is that of the messages which stay in a shorter form.
+	Text string
+	// Changed are the files that the dropped steps set out to change, the latest first.
+	Changed []string
+}
+
+// statements is their share of the room. An agent's old steps are worth more, and it has its latest requests in place.
+func (b Beside) statements() float64 {
+	if b.Agent {
+		return tuning.AgentStatements
+	}
+	return tuning.Statements
+}
+
+func (b Beside) notice() string {
+	if b.Text == "" {
+		return notesNotice
+	}
+	return notesNotice + " " + thinnedNotice
 }
 
 // allowance hands out the recap's weight to its parts.
@@ -56,17 +83,18 @@ func (a *allowance) spend(share float64, write func(weight int) string) string {
 
 // Write returns the recap of the messages before cut, within weight. All but the
 // summary is drawn from the history itself each time, so it does not fade from one compaction to the next.
-func Write(h *history.History, cut int, written summary.Summary, weight int) (r Recap) {
+func Write(h *history.History, cut int, written summary.Summary, weight int, beside Beside) (r Recap) {
 	room := allowance{weight - Framing, weight - Framing}
 	if cut == 0 || weight < briefFraming {
 		return r
 	}
-	words := collectUserWords(h, cut, func(i int) bool { return i == h.Opener(cut) })
+	words := collectUserWords(h, cut, beside.Shows)
+	firstHeading, firstSaid := firstRequest(h, cut, beside.Shows)
 
 	// However scant the room, the start of the task is not crowded out.
-	task := min(tokens.Estimate(words.first), LeastTask)
+	task := min(tokens.Estimate(firstSaid), LeastTask)
 	if task >= room.left {
-		r.Notes = text.Enclose("notes", briefNotice, headed(firstHeading, text.Clip(text.Defuse(words.first), weight-briefFraming)))
+		r.Notes = text.Enclose("notes", briefNotice, headed(firstHeading, text.Clip(text.Defuse(firstSaid), weight-briefFraming)))
 		r.Weight = 2*history.MessageWeight + tokens.Estimate(r.Notes)
 		return r
 	}
@@ -75,12 +103,14 @@ func Write(h *history.History, cut int, written summary.Summary, weight int) (r 
 	pins := room.spend(tuning.Pins, func(w int) string { return newestThatFit(words.pins, "\n", w) })
 	r.System = room.spend(tuning.LaterSystem, func(w int) string { return newestThatFit(systemTexts(h, cut), "\n\n", w) })
 	room.left += task
-	first := room.spend(max(tuning.FirstRequest, float64(task+1)/float64(room.whole)), func(w int) string { return text.Clip(text.Defuse(words.first), w) })
+	first := room.spend(max(tuning.FirstRequest, float64(task+1)/float64(room.whole)), func(w int) string { return text.Clip(text.Defuse(firstSaid), w) })
 	instructions := room.spend(tuning.Instructions, func(w int) string { return words.take(w, true, first) })
-	inUse := room.spend(tuning.Names, func(w int) string { return names(h, cut, w, summed+pins+first+instructions) })
+	changed := room.spend(tuning.Changed, func(w int) string { return firstThatFit(beside.Changed, w) })
+	inUse := room.spend(tuning.Names, func(w int) string {
+		return names(h, cut, min(w, mostNames), text.Join("\n", summed, pins, first, instructions, changed, beside.Text))
+	})
 	excerpts := room.spend(tuning.Excerpts, func(w int) string { return summary.Excerpts(h, written.Span, cut, w) })
-	code := room.spend(tuning.Snippets, func(w int) string { return snippets(h, cut, w) })
-	statements := room.spend(tuning.Statements, func(w int) string { return words.take(w, false, first+excerpts) })
+	statements := room.spend(beside.statements(), func(w int) string { return words.take(w, false, first+excerpts) })
 
 	if both := text.Join("\n\n", summed, excerpts); both != "" {
 		r.Summary = text.Enclose("summary", summaryNotice, "\n"+both)
@@ -90,10 +120,10 @@ func Write(h *history.History, cut int, written summary.Summary, weight int) (r 
 		headed("Pinned by the user", pins),
 		headed("The user's standing instructions, oldest first", instructions),
 		headed("The user also said, oldest first", statements),
-		headed("Lines of code and commands that the assistant used, not whole files", code),
+		headed("Files that the removed steps set out to change, the latest first", changed),
 		headed("Paths, symbols and ids in use", inUse),
-	); all != "" {
-		r.Notes = text.Enclose("notes", notesNotice, all)
+	); all != "" || beside.Text != "" {
+		r.Notes = text.Enclose("notes", beside.notice(), all)
 	}
 	r.Weight = 2*history.MessageWeight + tokens.Estimate(r.Summary) + tokens.Estimate(r.Notes) + tokens.Estimate(r.System)
 	return r
@@ -104,6 +134,15 @@ func headed(heading, part string) string {
 		return ""
 	}
 	return "\n" + heading + ":\n" + part
+}
+
+// firstThatFit lists words, up to the first that does not fit.
+func firstThatFit(words []string, weight int) string {
+	count := slices.IndexFunc(words, func(word string) bool { weight -= tokens.Estimate(word) + 1; return weight < 0 })
+	if count < 0 {
+		count = len(words)
+	}
+	return strings.Join(words[:count], " ")
 }
 
 // systemTexts lists the system messages among those before cut, unless the format carries those as they are.

@@ -18,7 +18,7 @@ type Carried struct {
 	Messages []int
 	Trims    []checkpoint.Trim // of those messages
 	// Instructions are the client's blocks from the user's messages.
-	Instructions string
+	Instructions []history.Standing
 	// Weight is that of all of it.
 	Weight int
 }
@@ -28,16 +28,17 @@ func (p Planner) carriedWeight(cut int) int {
 	return max(min(p.History.StandingWeight(cut), p.WeightOf(tuning.Standing*p.free())), p.required)
 }
 
-func requiredWeight(all []history.Standing) (weight int) {
+// weightOf is that of all whose need is at least so great.
+func weightOf(all []history.Standing, need history.Need) (weight int) {
 	for _, s := range all {
-		if s.Need == history.Required {
+		if s.Need <= need {
 			weight += s.Weight
 		}
 	}
 	return weight
 }
 
-// carry takes all that is required, and of the rest what fits in weight: instruction files first, and the newest first.
+// carry takes all that is required, and of the rest what fits in weight: by need, and the newest first.
 func carry(all []history.Standing, weight int) (c Carried) {
 	order := make([]*history.Standing, len(all))
 	for i := range all {
@@ -54,10 +55,9 @@ func carry(all []history.Standing, weight int) (c Carried) {
 		c.Weight += s.Weight
 	}
 
-	var blocks []string
 	for _, s := range all {
 		if s.Text != "" {
-			blocks = append(blocks, s.Text)
+			c.Instructions = append(c.Instructions, s)
 			continue
 		}
 		for i := s.From; i < s.To; i++ {
@@ -69,6 +69,21 @@ func carry(all []history.Standing, weight int) (c Carried) {
 			}
 		}
 	}
-	c.Messages, c.Instructions = slices.Sorted(slices.Values(c.Messages)), strings.Join(blocks, "\n")
 	return c
+}
+
+const instructionsHeading = "The client added these to the removed turns, oldest first. A later one may replace an earlier.\n"
+
+// instructionsBeside joins the blocks, but for those of messages that are shown whole.
+func (c Carried) instructionsBeside(whole []int) string {
+	var blocks []string
+	for _, s := range c.Instructions {
+		if !slices.Contains(whole, s.From) {
+			blocks = append(blocks, s.Text)
+		}
+	}
+	if blocks == nil {
+		return ""
+	}
+	return instructionsHeading + strings.Join(blocks, "\n")
 }

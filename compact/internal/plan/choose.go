@@ -4,11 +4,10 @@ import (
 	"slices"
 
 	"abridge/compact/internal/checkpoint"
+	"abridge/compact/internal/history"
 	"abridge/compact/internal/notes"
 	"abridge/compact/internal/summary"
-	"abridge/compact/internal/text"
 	"abridge/compact/internal/tuning"
-	"abridge/tokens"
 )
 
 // Trigger says why a compaction began.
@@ -55,6 +54,10 @@ type Plan struct {
 	Summary summary.Summary
 	// RecapWeight is the room for the summary and the notes.
 	RecapWeight int
+	// Spare is the room that the cut leaves beside the recap, for a long task or an agent's old steps.
+	Spare int
+	// Kept is the weight of the request without its recap.
+	Kept int
 	// Span is the number of messages that the plan depends on.
 	Span int
 }
@@ -62,7 +65,7 @@ type Plan struct {
 // Choose returns the plan for a cut and a summary.
 func (p Planner) Choose(cut int, best summary.Summary) Plan {
 	standing := p.History.Standing(cut)
-	p.required = requiredWeight(standing)
+	p.required = max(weightOf(standing, history.Required), min(weightOf(standing, history.Remark), p.WeightOf(tuning.Standing*p.free())))
 	plan := Plan{Cut: cut, Trims: p.trims(cut), Summary: best}
 	kept := p.WeightUnder(&checkpoint.Checkpoint{Cut: cut, Trims: plan.Trims})
 	plan.Carried = carry(standing, min(p.WeightOf(tuning.Standing*p.free()), p.WeightOf(tuning.Brim-p.Share(kept))-notes.Least))
@@ -72,7 +75,9 @@ func (p Planner) Choose(cut int, best summary.Summary) Plan {
 	if len(plan.Trims) > 0 {
 		plan.Span = max(plan.Span, plan.Trims[len(plan.Trims)-1].Message+1)
 	}
-	plan.RecapWeight = p.recapBeside(kept + plan.Carried.Weight)
+	plan.Kept = kept + plan.Carried.Weight
+	plan.RecapWeight = p.recapBeside(plan.Kept)
+	plan.Spare = max(p.WeightOf(p.highestLoad()-tuning.MinFreeGain-p.Share(plan.Kept+plan.RecapWeight)), 0)
 	return plan
 }
 
@@ -89,19 +94,6 @@ func (p Planner) shapedBy(cut int) int {
 		return cut + 1 // a loop's request is not in the notes, as it is shown while the loop goes on
 	}
 	return cut
-}
-
-// Checkpoint carries out a plan.
-func (p Planner) Checkpoint(plan Plan) *checkpoint.Checkpoint {
-	recap := notes.Write(p.History, plan.Cut, plan.Summary, plan.RecapWeight)
-	if instructions := plan.Carried.Instructions; instructions != "" {
-		recap.Notes, recap.Weight = text.Join("\n\n", recap.Notes, instructions), recap.Weight+tokens.Estimate(instructions)+1
-	}
-	return &checkpoint.Checkpoint{
-		Span: plan.Span, Cut: plan.Cut, Trims: plan.Trims, Carried: plan.Carried.Messages, Summary: plan.Summary,
-		SummaryText: recap.Summary, Notes: recap.Notes, System: recap.System, Weight: recap.Weight,
-		Usable: int(p.free() * float64(p.Window())), Density: p.Scale.Density,
-	}
 }
 
 // Gains reports whether next frees enough to be worth a cold prompt cache. Where the window

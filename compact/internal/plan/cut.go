@@ -3,6 +3,7 @@ package plan
 import (
 	"abridge/compact/internal/summary"
 	"abridge/compact/internal/tuning"
+	"abridge/compact/wire"
 )
 
 // deepestCut is the last cut to consider: the start of the newest exchange. Only if
@@ -41,7 +42,7 @@ func (p Planner) recentCut() int {
 // cutNear plans to leave about load. It keeps the recent messages if they leave
 // room below Warn, and a good part of them if not.
 func (p Planner) cutNear(load float64) int {
-	deep, recent := p.firstCut(load), p.recentCut()
+	deep, recent := p.firstCut(load), p.pastLongSteps(p.recentCut())
 	switch {
 	case deep <= recent:
 		return deep
@@ -58,6 +59,22 @@ func (p Planner) cutNear(load float64) int {
 		}
 	}
 	return cut
+}
+
+// pastLongSteps moves a cut on through an agent's recent steps while enough of them stay. Thinned, they say more in the same room.
+func (p Planner) pastLongSteps(cut int) int {
+	h, last := p.History, p.deepestCut()
+	for later := cut + 1; later <= last && p.Share(p.Weigh(later, h.Len())) >= tuning.RecentSteps; later++ {
+		if h.CanCut(later) && p.endsStep(later) {
+			cut = later
+		}
+	}
+	return cut
+}
+
+// endsStep reports whether a cut comes after a tool's result or at a program's output.
+func (p Planner) endsStep(cut int) bool {
+	return cut > 0 && (p.History.Role(cut-1) == wire.Tool || p.History.DeclaresOutput(cut))
 }
 
 // leavesRoom reports whether the conversation can go on for a while after a cut,
@@ -87,6 +104,8 @@ func (p Planner) cutFor(s summary.Summary, wanted int, trigger Trigger) (cut int
 		return wanted, true
 	case trigger != AtDanger:
 		return wanted, false
+	case possible && p.endsStep(wanted) && p.Share(p.Weigh(end, wanted)) <= tuning.StepsPastSummary:
+		return wanted, true
 	case possible && p.loadAfter(end) <= p.Warn:
 		return end, true
 	}

@@ -10,12 +10,13 @@ import (
 // NearsDanger reports whether the request is past Warn, or its next turn could need a cut: with a
 // step as long as one of the last few, or with a question that recalls all of recallRoom.
 func (p Planner) NearsDanger(recallRoom int) bool {
-	h, next := p.History, p.longestStep()
+	h, step := p.History, p.longestStep()
+	next := step
 	if recallRoom > 0 && h.LastUser(h.Len()-1) >= p.Active.Cut {
 		next += int(tuning.ShortestRecall * float64(recallRoom))
 	}
 	load := p.loadUnder(p.Active)
-	if load > p.Warn || p.Share(p.WeightUnder(p.Active)+p.longestStep()) > p.Danger {
+	if load > p.Warn || p.Share(p.WeightUnder(p.Active)+step) > p.Danger {
 		return true
 	}
 	return p.Share(p.WeightUnder(p.Active)+p.Recalled+next) > p.Danger && p.PrefersCut(true)

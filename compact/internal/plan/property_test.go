@@ -37,7 +37,7 @@ func requireSound(t *rapid.T, p plan.Planner, chosen plan.Plan) *checkpoint.Chec
 	require.True(t, next.AppliesTo(h), "it leaves no exchange to answer")
 	require.GreaterOrEqual(t, next.Cut, p.Active.Cut)
 	require.True(t, next.Span > p.Active.Span && next.Span >= next.Cut && next.Span <= h.Len(), "span %d", next.Span)
-	require.LessOrEqual(t, next.Weight, chosen.RecapWeight)
+	require.LessOrEqual(t, next.Weight, chosen.RecapWeight+chosen.Spare)
 	require.IsIncreasing(t, trimmed(next))
 	for _, i := range trimmed(next) {
 		require.True(t, i < next.Span && slices.Contains(slices.Collect(h.Kept(next.Cut)), i), "message %d", i)

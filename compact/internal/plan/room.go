@@ -43,7 +43,7 @@ func (p Planner) aim() float64 {
 
 // TokensBefore is the size of the request up to a kept message.
 func (p Planner) TokensBefore(end int) int {
-	c := &checkpoint.Checkpoint{Cut: p.Active.Cut, Carried: p.Active.Carried, Weight: p.Active.Weight + p.Recalled}
+	c := &checkpoint.Checkpoint{Cut: p.Active.Cut, Carried: p.Active.Carried, Thinned: p.Active.Thinned, Weight: p.Active.Weight + p.Recalled}
 	c.Trims = slices.DeleteFunc(slices.Clone(p.Active.Trims), func(t checkpoint.Trim) bool { return t.Message >= end })
 	return p.Scale.Tokens(p.WeightUnder(c) - p.Weigh(end, p.History.Len()))
 }

@@ -30,18 +30,20 @@ type Kind byte
 
 // The kinds that are stored, since version 1 of the format.
 const (
-	Checkpoint Kind = 'c'
-	Summary    Kind = 'd'
-	Lease      Kind = 'l'
-	Carryover  Kind = 'm'
-	Roster     Kind = 'r'
-	Window     Kind = 'w'
+	// PlainCheckpoint is read and deleted, but no longer written.
+	PlainCheckpoint Kind = 'c'
+	Summary         Kind = 'd'
+	Lease           Kind = 'l'
+	Carryover       Kind = 'm'
+	Roster          Kind = 'r'
+	Window          Kind = 'w'
 )
 
 // The kinds that are stored since version 2.
 const (
-	Overlay  Kind = 'o'
-	Likeness Kind = 's'
+	Checkpoint Kind = 'k'
+	Overlay    Kind = 'o'
+	Likeness   Kind = 's'
 )
 
 // The kinds that stay in memory.

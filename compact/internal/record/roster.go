@@ -9,7 +9,7 @@ import (
 	"abridge/compact/internal/history"
 )
 
-// maxRoster bounds the keys listed for one conversation ID, five for each compaction. The oldest go.
+// maxRoster bounds the keys listed for one conversation ID, six for each compaction. The oldest go.
 const maxRoster = 4096
 
 // Rosters list the keys of each conversation's records, which cannot be derived

@@ -11,7 +11,7 @@ import (
 // it and where it is ignored. Any other change needs a new kind, with a new version: an
 // older replica goes on using the kinds that it knows, and writes over what it cannot open there.
 func (k Kind) version() byte {
-	if k == Overlay || k == Likeness {
+	if k == Checkpoint || k == Overlay || k == Likeness {
 		return 2
 	}
 	return 1

@@ -19,11 +19,12 @@ type chunk struct {
 // transcript packs the newest messages in [from, to) into the chunks that are left,
 // and returns those in order with the index of their first message.
 func (w *writer) transcript(from, to int) (chunks []chunk, first int) {
+	bulk := w.bulk(from, to)
 	for first = to; first > from && w.folded+len(chunks) < maxChunks; {
 		var entries []string
 		end := first
 		for left := w.chunkWeight(); first > from; first-- {
-			entry := w.entry(first - 1)
+			entry := w.entry(first-1, bulk)
 			if entry == "" {
 				continue
 			}
@@ -39,13 +40,28 @@ func (w *writer) transcript(from, to int) (chunks []chunk, first int) {
 	return chunks, first
 }
 
-// entry flattens message i to at most a chunk. It is empty if the message says nothing.
-func (w *writer) entry(i int) string {
+// bulk is the weight that a result or a call in [from, to) may have: as much as lets all fit in one chunk, and at least its two ends.
+func (w *writer) bulk(from, to int) int {
+	h, room := w.history, w.chunkWeight()
+	var bulky []int
+	for i := from; i < to; i++ {
+		weight := h.Size(i, i+1).Sure()
+		clippable := tokens.Estimate(h.Content(i).Calls)
+		if h.IsOutput(i) {
+			clippable = weight
+		}
+		bulky, room = append(bulky, clippable), room-(weight-clippable)
+	}
+	return max(text.LevelFor(bulky, room*9/10), int(tuning.OutputOfChunk*float64(w.chunkWeight())), 150)
+}
+
+// entry flattens message i to at most a chunk, with output and calls of at most bulk. It is empty if the message says nothing.
+func (w *writer) entry(i, bulk int) string {
 	h := w.history
 	if h.Role(i) == wire.System { // those are carried word for word, and clients take them back
 		return ""
 	}
-	c, bulk := h.Content(i), max(int(tuning.OutputOfChunk*float64(w.chunkWeight())), 150)
+	c := h.Content(i)
 	line := func(speaker, words string) string {
 		if words == "" {
 			return ""
@@ -54,7 +70,7 @@ func (w *writer) entry(i int) string {
 	}
 	if h.IsOutput(i) {
 		said := h.Spoken(i)
-		return text.Join("\n", line(wire.Tool.String(), text.Clip(strings.TrimSuffix(c.Text, said), bulk)), line(h.Label(i), said))
+		return text.Join("\n", line(wire.Tool.String(), text.ClipOutput(strings.TrimSuffix(c.Text, said), bulk)), line(h.Label(i), said))
 	}
 	if c.Blocks != nil || h.Role(i) == wire.Assistant && strings.HasSuffix(c.Text, c.Said) {
 		c.Text = c.Said

@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -20,22 +21,32 @@ func Clip(text string, weight int) string {
 	if tokens.Estimate(text) <= weight {
 		return text
 	}
-	room := weight - MarkerWeight
-	if room <= 0 {
+	if weight <= MarkerWeight {
 		return ""
 	}
-	head := text[:fitting(len(text), room*3/5, func(from, to int) string { return text[from:to] })]
-	head = text[:RuneStart(text, len(head))]
-	if end := strings.LastIndexByte(head, '\n') + 1; end >= len(head)*2/3 {
-		head = head[:end]
-	}
+	head, tail := ends(text, weight-MarkerWeight)
+	return text[:head] + marker(text[:head], text[head:tail], text[tail:]) + text[tail:]
+}
+
+// ends returns where a head ends and a tail starts that weigh no more than room together. The text weighs more.
+func ends(text string, room int) (headEnd, tailStart int) {
+	head := Head(text, room*3/5)
 	rest := text[len(head):]
 	tailLength := fitting(len(rest)-1, room-tokens.Estimate(head), func(from, to int) string { return rest[len(rest)-to : len(rest)-from] })
 	start := RuneEnd(rest, len(rest)-tailLength)
 	if next := strings.IndexByte(rest[start-1:], '\n'); next >= 0 && next <= tailLength/3 {
 		start += next
 	}
-	return head + marker(head, rest[:start], rest[start:]) + rest[start:]
+	return len(head), len(head) + start
+}
+
+// Head is the start of text within weight, in whole lines unless they are long.
+func Head(text string, weight int) string {
+	head := text[:RuneStart(text, fitting(len(text), weight, func(from, to int) string { return text[from:to] }))]
+	if end := strings.LastIndexByte(head, '\n') + 1; len(head) < len(text) && end >= len(head)*2/3 {
+		return head[:end]
+	}
+	return head
 }
 
 // fitting returns how many of length bytes fit in weight, in linear time. piece returns some of them.
@@ -79,4 +90,15 @@ func lineNumber(text string) (n int) {
 		n, _ = strconv.Atoi(match[1])
 	}
 	return n
+}
+
+// LevelFor is the highest weight to which the heavier of weights can be cut so that all add up to total.
+func LevelFor(weights []int, total int) int {
+	for i, weight := range slices.Sorted(slices.Values(weights)) {
+		if level := total / (len(weights) - i); weight > level {
+			return level
+		}
+		total -= weight
+	}
+	return slices.Max(append(weights, 0))
 }

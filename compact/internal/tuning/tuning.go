@@ -19,6 +19,10 @@ const (
 	// LeastTail is what a cut is moved back to keep, when keep_recent messages do not fit.
 	// Without it, some cuts keep under a tenth of the window.
 	LeastTail = 1.0 / 6
+	// RecentSteps is enough of an agent's latest steps, however few messages that is.
+	RecentSteps = 0.2
+	// StepsPastSummary is how far an agent's cut goes past the end of its summary. Those steps are thinned and excerpted.
+	StepsPastSummary = 0.2
 	// Headroom below warn is what the recap tries to leave beside long recent
 	// messages. It puts off the next cut, which saves 1 to 2% of mini-swe-agent's cost.
 	Headroom = 0.15
@@ -100,14 +104,14 @@ const (
 	// Instructions, when there are hundreds, would displace two thirds of the names.
 	Instructions = 0.15
 	// Names would displace code: mini-swe-agent would miss two more in a hundred of the lines that it reuses.
-	Names = 0.26
+	Names = 0.22
 	// Excerpts would displace half of the user's statements.
 	Excerpts = 0.30
-	// Snippets take the reused lines that mini-swe-agent misses from 23% to 16%.
-	// With no bound it is 13%, at 6% more cost.
-	Snippets = 0.10
+	// Changed lists files, of which a long run has hundreds.
+	Changed = 0.06
 	// Statements would fill what is left: on LoCoMo, a fifth more summaries for half a point of recall.
-	Statements = 0.60
+	Statements      = 0.60
+	AgentStatements = 0.15
 )
 
 // Oversized is what a pin or a system message keeps of its part's room, if it is
@@ -128,14 +132,32 @@ const (
 	IsQuestion = -1
 )
 
-// The worth of a mention of a name or of a line of code.
+// The worth of a mention of a name.
 const (
 	// A mention of a name counts half when it is NameAge messages old, or is one of NameCrowd in
 	// its message, as in a listing. Without either, mini-swe-agent misses about a quarter more identifiers.
 	NameAge   = 10
 	NameCrowd = 10
-	// A line counts half when it is SnippetAge messages old. That saves mini-swe-agent 1% of its missed lines.
-	SnippetAge = 100
+)
+
+// What stays in place of the messages before a cut.
+const (
+	// InPlace is the share of the recap's room that the task and an agent's working state may take.
+	InPlace = 0.6
+	// Task, of the room that the system prompt and tools leave, bounds the task in hand with its plan.
+	Task = 0.35
+	// Requests, of the same room, bounds the user's other requests.
+	Requests = 0.05
+	// OldSteps is how far above the target an agent's old steps may fill the window, and LeastOldSteps, of the room
+	// that the system prompt and tools leave, what they get however much else there is.
+	OldSteps      = 0.03
+	LeastOldSteps = 0.08
+	// StepReach is how many windows back steps are looked for. A line's worth is divided by 1 + StepAge times those windows.
+	StepReach = 8
+	StepAge   = 2
+	// OwnLine is the worth of a line that the assistant wrote. One that it read is worth 1/√(1 + n/LongResult) in a result of weight n.
+	OwnLine    = 3
+	LongResult = 500
 )
 
 // The summarizer's prompt.
