@@ -108,7 +108,7 @@ func (d *decision) dropStaleThinking(ctx context.Context, bound bool) bool {
 	m.thinkingRefused = true
 	d.voidThinking()
 	d.measure()
-	if m.passive {
+	if m.passive || d.request.Mode == ModeOff { // it says nothing of the conversation's turns
 		return true
 	}
 	if bound { // one bad signature says nothing of other conversations

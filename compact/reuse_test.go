@@ -226,7 +226,7 @@ func TestACutForMoneysSakeWaitsUntilItPays(t *testing.T) {
 	statement := func() string { return "Go on." }
 	cached := thrifty(t).peak(statement)
 	assert.Greater(t, cached, 2*window)
-	assert.Less(t, cached, 6*window)
+	assert.Less(t, cached, 8*window)
 	assert.Greater(t, thrifty(t).peak(func() string { return "What next?" }), cached, "recalls cost money too")
 
 	for name, change := range map[string]func(*chat){

@@ -26,8 +26,8 @@ func (d *decision) putsOffCut(p plan.Planner) bool {
 	return d.mayOverrun(p) && (!d.cutPays(p) || !d.hasSummary(p))
 }
 
-// cutPays reports whether a cut would save more than it costs, if the conversation
-// goes on for as many turns again as it has had since its last cut.
+// cutPays reports whether a cut would save more than it costs, if the conversation goes on for half
+// as many turns again as it has had since its last cut. That is also when a long one is cheapest to cut.
 func (d *decision) cutPays(p plan.Planner) bool {
 	m, price, summaryPrice := d.meter, d.request.Price, d.request.SummaryPrice
 	if price == (tokens.Price{}) || summaryPrice == (tokens.Price{}) {
@@ -51,7 +51,7 @@ func (d *decision) cutPays(p plan.Planner) bool {
 	if p.Active.Cut == 0 { // from the first cut on, questions bring recalls
 		saving -= questions * cost(int(tuning.UsualRecall*float64(min(m.policy.RecallTokens, int(tuning.Recall*float64(m.usable))))), 0)
 	}
-	return saving >= outlay
+	return saving/2 >= outlay
 }
 
 // turnsSince counts the replies from a message on, and estimates from the latest how many answered a question.

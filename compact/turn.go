@@ -86,7 +86,7 @@ func (t *Turn) Refused(ctx context.Context, r Refusal) { t.meter.refuse(ctx, r, 
 // ThinkingRefused tells the turn that the provider refused signed thinking: as bound to another history, or for
 // any other reason. That is removed for good, and the result reports whether the request is worth sending again.
 func (t *Turn) ThinkingRefused(ctx context.Context, bound bool) bool {
-	return t.decision != nil && t.decision.request.Mode != ModeOff && t.decision.dropStaleThinking(ctx, bound)
+	return t.decision != nil && t.decision.dropStaleThinking(ctx, bound)
 }
 
 // Throttled tells the turn that the provider refused the request as over the account's limits. It reports

@@ -59,6 +59,12 @@ func (s *Selection) Weight() int { return s.weight }
 
 // Shows reports whether the model still sees all that the author of message i wrote.
 func (s *Selection) Shows(i int) bool {
+	if s.history.Role(i) == wire.Tool { // the user's words beside results are never thinned
+		n, _ := slices.BinarySearchFunc(s.steps, i+1, func(st step, to int) int { return st.to - to })
+		if _, kept := s.kept[n]; kept && s.steps[n].from <= i {
+			return true
+		}
+	}
 	return i >= s.cut || i == s.history.Opener(s.cut) || s.whole[i] || s.reworded[i] != "" && s.reworded[i] == s.history.Content(i).Said
 }
 
