@@ -4,10 +4,15 @@ import (
 	"bytes"
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
+
+	pt "abridge/internal/providertest"
 )
 
 const kb, mb = 1 << 10, 1 << 20
@@ -33,6 +38,14 @@ func buildForSoak(t *testing.T) string {
 	return Build(t)
 }
 
+// eachFormat runs a test in each format, streamed and not.
+func eachFormat(t *testing.T, test func(t *testing.T, f pt.Format, stream bool)) {
+	for _, f := range pt.Formats {
+		t.Run(string(f)+"/whole", func(t *testing.T) { test(t, f, false) })
+		t.Run(string(f)+"/streamed", func(t *testing.T) { test(t, f, true) })
+	}
+}
+
 // open sends a JSON body, with headers given as names and values.
 func open(url string, body []byte, headers ...string) (*http.Response, error) {
 	call, err := http.NewRequest(http.MethodPost, url, bytes.NewReader(body))
@@ -54,6 +67,20 @@ func (p *Proxy) chatURL() string { return p.BaseURL + "/chat/completions" }
 
 // compactions counts the checkpoints put in force, and those of them that lacked a model's summary.
 func (p *Proxy) compactions() (all, fallbacks int) {
-	all = int(p.Metric(`abridge_compaction_events_total{kind="done",reason="",trigger="danger"}`))
+	metrics, err := get(p.AdminURL + "/metrics")
+	require.NoError(p.t, err)
+	for line := range strings.Lines(metrics) {
+		if strings.HasPrefix(line, `abridge_compaction_events_total{kind="done",`) {
+			all += int(p.figure("\n"+line, strings.Fields(line)[0]))
+		}
+	}
 	return all, int(p.Metric("abridge_fallbacks_total"))
+}
+
+func (p *Proxy) logWarnings() {
+	for line := range strings.Lines(p.Log()) {
+		if level := gjson.Get(line, "level"); level.Exists() && level.Str != "info" {
+			p.t.Log(strings.TrimSpace(line))
+		}
+	}
 }

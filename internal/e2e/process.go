@@ -1,5 +1,5 @@
-// Package e2e runs the built abridge as real processes on loopback. Its tests
-// are opt-in: each skips unless its variable is set.
+// Package e2e runs the built abridge as real processes on loopback. A test that
+// needs more than Go, or takes minutes, skips unless its variable is set.
 package e2e
 
 import (

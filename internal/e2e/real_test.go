@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -31,9 +32,9 @@ const templateSlack = 16
 
 func TestLlamaCppCarriesAChatThatFailsDirectly(t *testing.T) {
 	binary := Build(t)
-	streamedAndNot(t, func(t *testing.T, stream bool) {
+	eachFormat(t, func(t *testing.T, f pt.Format, stream bool) {
 		llama, server := startLlama(t)
-		chat := newScript(stream, 0, 200)
+		chat := newScript(f, stream, 0, 200)
 		answered, err := chat.play(t, llama+"/v1")
 		require.ErrorContains(t, err, "exceeds the available context size")
 		t.Logf("directly: turn %d is refused", answered+1)
@@ -48,14 +49,14 @@ func TestOllamaDropsNothing(t *testing.T) {
 	binary := Build(t)
 	for name, size := range map[string]struct{ past, turns int }{"from the start": {0, 200}, "long from the first request": {150, 10}} {
 		t.Run(name, func(t *testing.T) {
-			streamedAndNot(t, func(t *testing.T, stream bool) {
+			eachFormat(t, func(t *testing.T, f pt.Format, stream bool) {
 				ollama := startOllama(t)
 				loaded, err := get(ollama + "/api/ps")
 				require.NoError(t, err)
 				require.JSONEq(t, `{"models":[]}`, loaded)
 
 				tap := startTap(t, ollama)
-				newScript(stream, size.past, size.turns).playThrough(t, Start(t, binary, tap.URL))
+				newScript(f, stream, size.past, size.turns).playThrough(t, Start(t, binary, tap.URL))
 				requests, lost := tap.audit(t, llama)
 				assert.GreaterOrEqual(t, requests, size.turns)
 				assert.LessOrEqual(t, lost, templateSlack)
@@ -64,23 +65,21 @@ func TestOllamaDropsNothing(t *testing.T) {
 		})
 	}
 
-	t.Run("but does when called directly", func(t *testing.T) {
-		tap := startTap(t, startOllama(t))
-		_, err := newScript(false, 150, 1).play(t, tap.URL+"/v1")
-		require.NoError(t, err)
-		_, lost := tap.audit(t, llama)
-		assert.Greater(t, lost, templateSlack)
-		t.Logf("directly: %d tokens are lost without an error", lost)
-	})
+	for _, f := range pt.Formats {
+		t.Run("but does when called directly/"+string(f), func(t *testing.T) {
+			tap := startTap(t, startOllama(t))
+			_, err := newScript(f, false, 150, 1).play(t, tap.URL+"/v1")
+			require.NoError(t, err)
+			_, lost := tap.audit(t, llama)
+			assert.Greater(t, lost, templateSlack)
+			t.Logf("directly: %d tokens are lost without an error", lost)
+		})
+	}
 }
 
-func streamedAndNot(t *testing.T, test func(t *testing.T, stream bool)) {
-	t.Run("whole", func(t *testing.T) { test(t, false) })
-	t.Run("streamed", func(t *testing.T) { test(t, true) })
-}
-
-// script is the input of testdata/chat.py.
+// script is a chat with a real model, and the input of testdata/chat.py.
 type script struct {
+	format    pt.Format
 	Model     string       `json:"model"`
 	Stream    bool         `json:"stream"`
 	History   []pt.Message `json:"history"`
@@ -88,9 +87,9 @@ type script struct {
 }
 
 // newScript has past turns behind it, and then asks turns questions.
-func newScript(stream bool, past, turns int) script {
+func newScript(f pt.Format, stream bool, past, turns int) script {
 	dialogue := pt.Dialogue(1, past+turns)
-	s := script{Model: "tiny", Stream: stream, History: dialogue[:1+2*past]}
+	s := script{format: f, Model: "tiny", Stream: stream, History: dialogue[:1+2*past]}
 	for i := len(s.History); i < len(dialogue); i += 2 {
 		s.Questions = append(s.Questions, dialogue[i].Content)
 	}
@@ -98,6 +97,26 @@ func newScript(stream bool, past, turns int) script {
 }
 
 func (s script) play(t *testing.T, baseURL string) (answered int, err error) {
+	if s.format == pt.Chat {
+		return s.playInPython(t, baseURL)
+	}
+	request := pt.Request{Model: s.Model, Stream: s.Stream, MaxTokens: 16, Messages: slices.Clone(s.History)}
+	for answered, question := range s.Questions {
+		request.Messages = append(request.Messages, pt.User(question))
+		body, err := post(baseURL+s.format.Path(), request.In(s.format), s.format.Headers("unused")...)
+		if err != nil {
+			return answered, err
+		}
+		reply, err := s.format.ReadReply(body)
+		if err != nil {
+			return answered, err
+		}
+		request.Messages = append(request.Messages, reply)
+	}
+	return len(s.Questions), nil
+}
+
+func (s script) playInPython(t *testing.T, baseURL string) (answered int, err error) {
 	input, err := json.Marshal(s)
 	require.NoError(t, err)
 	var stderr bytes.Buffer
@@ -117,11 +136,7 @@ func (s script) playThrough(t *testing.T, proxy *Proxy) {
 	all, fallbacks := proxy.compactions()
 	t.Logf("through abridge: %d turns, %d compactions (%d by the model, %d by excerpts), %.0f waits, %.0f retries",
 		answered, all, all-fallbacks, fallbacks, proxy.Metric("abridge_summary_wait_seconds_count"), proxy.Metric("abridge_retries_total"))
-	for line := range strings.Lines(proxy.Log()) {
-		if gjson.Get(line, "level").Str != "info" {
-			t.Log(strings.TrimSpace(line))
-		}
-	}
+	proxy.logWarnings()
 }
 
 func modelFile(t *testing.T) string {
@@ -168,10 +183,11 @@ func startOllama(t *testing.T) (rootURL string) {
 type tap struct {
 	*httptest.Server
 	mu      sync.Mutex
-	counted map[string]int // by request body
+	counted map[string]int // by the request, written as a chat
 }
 
-var promptTokens = regexp.MustCompile(`"prompt_tokens":(\d+)`)
+// promptTokens finds a reply's last count, as a stream of Messages begins with a guess.
+var promptTokens = regexp.MustCompile(`(?s).*"(?:prompt|input)_tokens":(\d+)`)
 
 func startTap(t *testing.T, server string) *tap {
 	target, err := url.Parse(server)
@@ -186,10 +202,12 @@ func startTap(t *testing.T, server string) *tap {
 			return nil
 		}
 		defer func() { // a client that leaves at the last event aborts the handler
-			if match := promptTokens.FindStringSubmatch(reply.String()); match != nil {
+			i := slices.IndexFunc(pt.Formats, func(f pt.Format) bool { return strings.HasSuffix(r.URL.Path, f.Path()) })
+			if match := promptTokens.FindStringSubmatch(reply.String()); match != nil && i >= 0 {
+				chat := pt.Request{Messages: pt.Formats[i].ReadRequest(request.Bytes()).Messages}
 				p.mu.Lock()
 				defer p.mu.Unlock()
-				p.counted[request.String()], _ = strconv.Atoi(match[1])
+				p.counted[string(chat.JSON())], _ = strconv.Atoi(match[1])
 			}
 		}()
 		relay.ServeHTTP(w, r)

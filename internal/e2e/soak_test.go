@@ -152,12 +152,12 @@ func (s *soak) setRedis(h health) (restore func()) {
 	return func() {}
 }
 
-// chat sends one turn to any replica. All conversations share a key and an
+// chat sends one turn to any replica, in the conversation's format. All conversations share a key and an
 // opening, so that only the rest of their histories keeps them apart.
 func (s *soak) chat(seed, turn int) {
 	dialogue := pt.Dialogue(seed, 1+turn+seed%12) // staggered, so that some compact in every phase
 	messages := slices.Insert(dialogue, 1, pt.User("Good morning."), pt.Assistant("Good morning. What is there to do?"))
-	request := pt.Request{Model: "m", Messages: messages, Stream: seed%2 == 0}
+	request, format := pt.Request{Model: "m", Messages: messages, Stream: seed%2 == 0}, pt.Formats[seed/12%len(pt.Formats)]
 	slot := &s.replicas[rand.New(rand.NewPCG(uint64(seed), uint64(turn))).IntN(len(s.replicas))]
 	replica := slot.Load()
 	if replica == nil {
@@ -165,7 +165,7 @@ func (s *soak) chat(seed, turn int) {
 	}
 
 	id := strconv.FormatInt(s.chats.Add(1), 10)
-	reply, err := post(replica.chatURL(), request.JSON(), "Authorization", "Bearer shared", "X-Conversation-Id", pt.Mark(seed), "X-Request-Id", id)
+	reply, err := post(replica.BaseURL+format.Path(), request.In(format), append(format.Headers("shared"), "X-Conversation-Id", pt.Mark(seed), "X-Request-Id", id)...)
 	_, spoiled := s.spoiled.LoadAndDelete(id)
 	switch {
 	case spoiled:
@@ -175,7 +175,9 @@ func (s *soak) chat(seed, turn int) {
 		s.failedReplica.Add(1)
 	case assert.NoError(s.t, err):
 		assert.Equal(s.t, []string{pt.Mark(seed)}, marksIn(reply))
-		assert.Equal(s.t, request.Stream, strings.HasSuffix(reply, "data: [DONE]\n\n"))
+		assert.Equal(s.t, request.Stream, strings.HasSuffix(reply, "\n\n"))
+		_, err = format.ReadReply(reply)
+		assert.NoError(s.t, err)
 	}
 }
 
@@ -193,7 +195,7 @@ func (s *soak) answer(w http.ResponseWriter, c *pt.Call) bool {
 	if c.IsSummary() {
 		switch now.summarizer {
 		case failing:
-			pt.Refuse(w, http.StatusInternalServerError, "the summarizer is down")
+			c.Refuse(w, http.StatusInternalServerError, "the summarizer is down")
 		case hanging:
 			<-c.HTTP.Context().Done()
 		default:
@@ -202,7 +204,7 @@ func (s *soak) answer(w http.ResponseWriter, c *pt.Call) bool {
 		return true
 	}
 
-	if strings.Contains(c.Messages[0].Content, pt.Summary) {
+	if strings.Contains(string(c.Body), pt.Summary) {
 		s.summarized.Add(1)
 	}
 	id := c.HTTP.Header.Get("X-Request-Id")
@@ -221,16 +223,22 @@ func (s *soak) answer(w http.ResponseWriter, c *pt.Call) bool {
 // spoil fails a chat with an error, by hanging up, or midway through a stream.
 func spoil(w http.ResponseWriter, c *pt.Call, way int) {
 	if way == 0 {
-		pt.Refuse(w, http.StatusServiceUnavailable, "the upstream is down")
+		c.Refuse(w, http.StatusServiceUnavailable, "the upstream is down")
 		return
 	}
 	if way == 1 && c.Stream {
-		pt.Send(w, firstWord)
+		pt.Send(w, firstWords[c.Format])
 	}
 	panic(http.ErrAbortHandler)
 }
 
 const firstWord = `{"choices":[{"index":0,"delta":{"content":"Well"}}]}`
+
+var firstWords = map[pt.Format]string{
+	pt.Chat:      firstWord,
+	pt.Responses: `{"type":"response.output_text.delta","delta":"Well"}`,
+	pt.Messages:  `{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"Well"}}`,
+}
 
 var mark = regexp.MustCompile(`depot\d+x`)
 

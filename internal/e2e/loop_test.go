@@ -1,0 +1,192 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	pt "abridge/internal/providertest"
+	"abridge/tokens"
+)
+
+const (
+	loopWindows = 5
+	task        = "Audit every record for the ZEBRA-7741 shortfall, and list each clerk who signed for it."
+	followUp    = "Now look for the HERON-2209 surplus in the same way."
+	houseRule   = "Report every weight in stones, as rule OTTER-5150 demands."
+	verdict     = "The audit is complete."
+	// recordSentences make a file of about 2,400 tokens, which no client shortens.
+	recordSentences = 160
+)
+
+// ownCompaction matches what a client adds to a request to have its history summarized.
+var ownCompaction = regexp.MustCompile(`create a detailed summary of the conversation|CONTEXT CHECKPOINT COMPACTION|"compaction_trigger"|You are a context summarization agent`)
+
+// loop is a scripted model behind a strict provider. Given the task, it has records read until
+// they add up to several windows, and one more batch after the follow-up. It checks each request that it gets.
+type loop struct {
+	*pt.Provider
+	t      *testing.T
+	window int
+	folder string // of the records
+	// read is a call of the client's tool that reads a file.
+	read func(path string) pt.ToolCall
+
+	mu       sync.Mutex
+	asked    string   // the user's newest prompt
+	goal     int      // the tokens of results at which to answer it
+	awaited  []int    // the records whose results are due
+	previous *pt.Call // the last that was answered
+	records  int
+	figures
+}
+
+type figures struct {
+	requests, results, largest int // the last two in tokens
+	prompts, cached            int // tokens, over all requests
+	rewrites                   int // requests that do not begin with the one before
+	summaries, ownCompactions  int
+	tooLong, stale             int // refusals
+}
+
+func startLoop(t *testing.T, window int, read func(path string) pt.ToolCall) *loop {
+	l := &loop{t: t, window: window, folder: t.TempDir(), read: read}
+	l.Provider = pt.Start(t, pt.Options{Window: window, CapMayOverrun: true, OverflowInStream: true, Thinks: true, Cache: true, Intercept: l.answer})
+	return l
+}
+
+// asker is a client. It runs a prompt's tool loop on top of its history, and returns the model's last words.
+type asker func(prompt string) (string, error)
+
+// play has a client send the task and then the follow-up.
+func (l *loop) play(ask asker) error {
+	for i, prompt := range []string{task, followUp} {
+		l.mu.Lock()
+		l.asked, l.goal = prompt, l.results+[]int{loopWindows * l.window, 1}[i]
+		l.mu.Unlock()
+		said, err := ask(prompt)
+		if err != nil {
+			return err
+		}
+		if !strings.Contains(said, verdict) {
+			return fmt.Errorf("the loop ended early: %s", said)
+		}
+	}
+	return nil
+}
+
+func (l *loop) answer(w http.ResponseWriter, c *pt.Call) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case c.Format == "":
+	case c.Fault == pt.ErrStaleThinking:
+		l.stale++
+		l.save("stale", c)
+	case !assert.NoError(l.t, c.Fault):
+		l.save("refused", c)
+	case c.IsCount():
+	case !c.Fits():
+		l.tooLong++
+	case c.IsSummary():
+		l.summaries++
+		l.save("summary", c)
+	case ownCompaction.Match(c.Body):
+		l.ownCompactions++
+		c.Refuse(w, http.StatusBadRequest, "the client is compacting by itself")
+		return true
+	case len(c.Tools) > 0 || strings.Contains(string(c.Body), `"additional_tools"`): // not a title or the like
+		l.check(c)
+		l.step(w, c)
+		return true
+	default:
+		l.save("aside", c)
+	}
+	return false
+}
+
+func (l *loop) check(c *pt.Call) {
+	for _, text := range []string{task, l.asked, houseRule} {
+		assert.True(l.t, strings.Contains(string(c.Body), text), "request %d lacks %q", l.requests, text)
+	}
+	for _, record := range l.awaited {
+		i := slices.IndexFunc(c.Messages, func(m pt.Message) bool { return m.ToolCallID == callID(record) })
+		if assert.True(l.t, i >= 0, "request %d lacks the result of its call", l.requests) {
+			result := c.Messages[i].Content
+			assert.True(l.t, strings.Count(result, " crates ") == recordSentences, "request %d lacks some of a record: %.500s", l.requests, result)
+			l.results += tokens.Estimate(result)
+		}
+	}
+	if l.previous != nil && !c.Extends(l.previous) {
+		l.rewrites++
+		l.save("before-rewrite", l.previous)
+		l.save("rewrite", c)
+	} else if l.requests < 3 || l.asked == followUp {
+		l.save("request", c)
+	}
+	l.requests, l.previous = l.requests+1, c
+	l.largest, l.prompts, l.cached = max(l.largest, c.Tokens), l.prompts+c.Tokens, l.cached+c.CacheRead
+}
+
+func (l *loop) step(w http.ResponseWriter, c *pt.Call) {
+	l.awaited = nil
+	if l.results >= l.goal || l.ownCompactions > 0 || l.t.Failed() {
+		c.Reply(w, verdict)
+		return
+	}
+	var calls []pt.ToolCall
+	for range min(1+l.window/50_000, 8) {
+		l.records++
+		path := filepath.Join(l.folder, fmt.Sprintf("record%d.txt", l.records))
+		assert.NoError(l.t, os.WriteFile(path, []byte(strings.ReplaceAll(pt.Text(l.records, recordSentences), ". ", ".\n")), 0o600))
+		call := l.read(path)
+		call.ID = callID(l.records)
+		calls, l.awaited = append(calls, call), append(l.awaited, l.records)
+	}
+	c.Reply(w, fmt.Sprintf("I will read on, up to record %d.", l.records), calls...)
+}
+
+func callID(record int) string { return fmt.Sprintf("call_%06d", record) }
+
+func function(name, arguments string, values ...any) pt.ToolCall {
+	return pt.ToolCall{Type: "function", Function: pt.Function{Name: name, Arguments: fmt.Sprintf(arguments, values...)}}
+}
+
+func readFile(path string) pt.ToolCall { return function("read_file", `{"path":%q}`, path) }
+
+// save keeps a telling request for reading, in the folder that ABRIDGE_TEST_BODIES names.
+func (l *loop) save(kind string, c *pt.Call) {
+	if folder := os.Getenv("ABRIDGE_TEST_BODIES"); folder != "" {
+		folder = filepath.Join(folder, l.t.Name())
+		assert.NoError(l.t, os.MkdirAll(folder, 0o700))
+		assert.NoError(l.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%03d-%s.json", l.requests, kind)), c.Body, 0o600))
+	}
+}
+
+// playThrough plays the loop through a new proxy that is told no window, and holds it to what abridge promises.
+func (l *loop) playThrough(binary string, client func(baseURL string) asker) {
+	t := l.t
+	proxy := Start(t, binary, l.BaseURL)
+	err := l.play(client(proxy.BaseURL))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	compactions, fallbacks := proxy.compactions()
+	t.Logf("%d requests with %d tokens of results, the largest of %d; %d compactions, %d summary calls, %.0f waits; refused: %d for length, %d for stale thinking; %d%% read from the cache",
+		l.requests, l.results, l.largest, compactions, l.summaries, proxy.Metric("abridge_summary_wait_seconds_count"), l.tooLong, l.stale, 100*l.cached/max(1, l.prompts))
+	proxy.logWarnings()
+	require.NoError(t, err)
+	assert.GreaterOrEqual(t, compactions, loopWindows)
+	assert.Zero(t, fallbacks, "compactions without the model's summary")
+	assert.Zero(t, l.ownCompactions, "compactions by the client")
+	assert.LessOrEqual(t, l.rewrites, compactions, "requests that do not begin with the one before")
+	assert.LessOrEqual(t, l.stale, 1, "refusals of stale thinking")
+}
