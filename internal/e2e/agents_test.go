@@ -78,6 +78,9 @@ func eachAgent(t *testing.T, modules string, test func(t *testing.T, l *loop, cl
 				t.Skipf("%s is not installed: %v", a.pkg, err)
 			}
 			l := startLoop(t, a.window, a.read)
+			if a.name == "Claude Code" {
+				l.opening = []pt.ToolCall{toolSearch}
+			}
 			test(t, l, func(baseURL string) asker {
 				return (&session{agent: a, t: t, modules: modules, baseURL: baseURL, home: t.TempDir(), project: l.folder}).ask
 			})
@@ -121,10 +124,21 @@ func words(wanted bool, line string) []string {
 	return strings.Fields(line)
 }
 
+// rules are an instruction file that the user adds to between the two prompts.
+func rules(prompt string) string {
+	if prompt == followUp {
+		return houseRule + "\n" + laterRule
+	}
+	return houseRule
+}
+
+// toolSearch has Claude Code load a deferred tool, which stays loaded only while its reference is in the history.
+var toolSearch = pt.ToolCall{ID: "call_search", Type: "function", Function: pt.Function{Name: "ToolSearch", Arguments: `{"query":"select:NotebookEdit"}`}}
+
 func claudeRead(path string) pt.ToolCall { return function("Read", `{"file_path":%q}`, path) }
 
 func claudeCode(s *session, prompt string) []string {
-	s.write(s.project, "CLAUDE.md", houseRule)
+	s.write(s.project, "CLAUDE.md", rules(prompt))
 	return slices.Concat(
 		[]string{"ANTHROPIC_BASE_URL=" + strings.TrimSuffix(s.baseURL, "/v1"), "ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "claude", "-p", prompt},
 		words(s.model != "", "--model "+s.model), words(prompt == followUp, "--continue"))
@@ -141,7 +155,7 @@ func codexScript(path string) pt.ToolCall {
 }
 
 func codex(s *session, prompt string) []string {
-	s.write(s.project, "AGENTS.md", houseRule)
+	s.write(s.project, "AGENTS.md", rules(prompt))
 	s.write(s.home, ".codex/config.toml", fmt.Sprintf(`openai_base_url = %q
 check_for_update_on_startup = false
 analytics.enabled = false

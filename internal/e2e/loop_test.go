@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -23,6 +25,7 @@ const (
 	task        = "Audit every record for the ZEBRA-7741 shortfall, and list each clerk who signed for it."
 	followUp    = "Now look for the HERON-2209 surplus in the same way."
 	houseRule   = "Report every weight in stones, as rule OTTER-5150 demands."
+	laterRule   = "Sign each finding with the code LYNX-8086." // joins houseRule before the follow-up
 	verdict     = "The audit is complete."
 	// recordSentences make a file of about 2,400 tokens, which no client shortens.
 	recordSentences = 160
@@ -31,8 +34,11 @@ const (
 // ownCompaction matches what a client adds to a request to have its history summarized.
 var ownCompaction = regexp.MustCompile(`create a detailed summary of the conversation|CONTEXT CHECKPOINT COMPACTION|"compaction_trigger"|You are a context summarization agent`)
 
+// lasting must be in every request once it has been in one: the user's words, and what defines tools or settings.
+var lasting = []string{task, followUp, houseRule, laterRule, `"additional_tools"`, `"configuration_update"`, `"tool_reference"`}
+
 // loop is a scripted model behind a strict provider. Given the task, it has records read until
-// they add up to several windows, and one more batch after the follow-up. It checks each request that it gets.
+// they add up to several windows, and one more window after the follow-up. It checks each request that it gets.
 type loop struct {
 	*pt.Provider
 	t      *testing.T
@@ -40,6 +46,8 @@ type loop struct {
 	folder string // of the records
 	// read is a call of the client's tool that reads a file.
 	read func(path string) pt.ToolCall
+	// opening are calls to make before the first read.
+	opening []pt.ToolCall
 
 	mu       sync.Mutex
 	asked    string   // the user's newest prompt
@@ -71,7 +79,7 @@ type asker func(prompt string) (string, error)
 func (l *loop) play(ask asker) error {
 	for i, prompt := range []string{task, followUp} {
 		l.mu.Lock()
-		l.asked, l.goal = prompt, l.results+[]int{loopWindows * l.window, 1}[i]
+		l.asked, l.goal = prompt, l.results+[]int{loopWindows, 1}[i]*l.window
 		l.mu.Unlock()
 		said, err := ask(prompt)
 		if err != nil {
@@ -89,7 +97,7 @@ func (l *loop) answer(w http.ResponseWriter, c *pt.Call) bool {
 	defer l.mu.Unlock()
 	switch {
 	case c.Format == "":
-	case c.Fault == pt.ErrStaleThinking:
+	case errors.Is(c.Fault, pt.ErrStaleThinking):
 		l.stale++
 		l.save("stale", c)
 	case !assert.NoError(l.t, c.Fault):
@@ -104,7 +112,7 @@ func (l *loop) answer(w http.ResponseWriter, c *pt.Call) bool {
 		l.ownCompactions++
 		c.Refuse(w, http.StatusBadRequest, "the client is compacting by itself")
 		return true
-	case len(c.Tools) > 0 || strings.Contains(string(c.Body), `"additional_tools"`): // not a title or the like
+	case len(c.Tools) > 0 || bytes.Contains(c.Body, []byte(`"additional_tools"`)): // not a title or the like
 		l.check(c)
 		l.step(w, c)
 		return true
@@ -115,8 +123,13 @@ func (l *loop) answer(w http.ResponseWriter, c *pt.Call) bool {
 }
 
 func (l *loop) check(c *pt.Call) {
-	for _, text := range []string{task, l.asked, houseRule} {
-		assert.True(l.t, strings.Contains(string(c.Body), text), "request %d lacks %q", l.requests, text)
+	for _, text := range lasting {
+		has := bytes.Contains(c.Body, []byte(text))
+		if text == l.asked || text == houseRule {
+			assert.True(l.t, has, "request %d lacks %s", l.requests, text)
+		} else if !has && l.previous != nil {
+			assert.False(l.t, bytes.Contains(l.previous.Body, []byte(text)), "request %d has lost %s", l.requests, text)
+		}
 	}
 	for _, record := range l.awaited {
 		i := slices.IndexFunc(c.Messages, func(m pt.Message) bool { return m.ToolCallID == callID(record) })
@@ -130,7 +143,7 @@ func (l *loop) check(c *pt.Call) {
 		l.rewrites++
 		l.save("before-rewrite", l.previous)
 		l.save("rewrite", c)
-	} else if l.requests < 3 || l.asked == followUp {
+	} else if l.requests < 3 || len(l.awaited) == 0 {
 		l.save("request", c)
 	}
 	l.requests, l.previous = l.requests+1, c
@@ -143,7 +156,8 @@ func (l *loop) step(w http.ResponseWriter, c *pt.Call) {
 		c.Reply(w, verdict)
 		return
 	}
-	var calls []pt.ToolCall
+	calls := l.opening
+	l.opening = nil
 	for range min(1+l.window/50_000, 8) {
 		l.records++
 		path := filepath.Join(l.folder, fmt.Sprintf("record%d.txt", l.records))
