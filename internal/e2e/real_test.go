@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -103,7 +104,8 @@ func (s script) play(t *testing.T, baseURL string) (answered int, err error) {
 	request := pt.Request{Model: s.Model, Stream: s.Stream, MaxTokens: 16, Messages: slices.Clone(s.History)}
 	for answered, question := range s.Questions {
 		request.Messages = append(request.Messages, pt.User(question))
-		body, err := post(baseURL+s.format.Path(), request.In(s.format), s.format.Headers("unused")...)
+		// llama.cpp closes a connection after a stream without saying so.
+		body, err := post(baseURL+s.format.Path(), request.In(s.format), append(s.format.Headers("unused"), "Connection", "close")...)
 		if err != nil {
 			return answered, err
 		}
@@ -111,6 +113,7 @@ func (s script) play(t *testing.T, baseURL string) (answered int, err error) {
 		if err != nil {
 			return answered, err
 		}
+		reply.Content = cmp.Or(reply.Content, "Yes.") // Messages allows no empty text, and Ollama skips it
 		request.Messages = append(request.Messages, reply)
 	}
 	return len(s.Questions), nil
