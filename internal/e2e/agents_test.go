@@ -46,7 +46,7 @@ var agents = []agent{
 func TestRealAgentsOutliveTheWindow(t *testing.T) {
 	modules := agentModules(t)
 	binary := Build(t)
-	eachAgent(t, modules, func(t *testing.T, l *loop, client func(string) asker) { l.playThrough(binary, client) })
+	eachAgent(t, modules, func(_ *testing.T, l *loop, client func(string) asker) { l.playThrough(binary, client) })
 }
 
 func TestRealAgentsFailOrCompactDirectly(t *testing.T) {

@@ -98,6 +98,13 @@ func route(r *http.Request) (f Format, counts bool) {
 	return "", false
 }
 
+// refusal is a fault in a vendor's words, which are whole sentences.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+func refusef(format string, values ...any) error { return refusal(fmt.Sprintf(format, values...)) }
+
 // fields parses a body, which may have only the known fields, given with spaces between them.
 func fields(body []byte, known string) (map[string]gjson.Result, error) {
 	if !gjson.ValidBytes(body) {

@@ -3,8 +3,6 @@ package providertest
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -112,7 +110,7 @@ func parseMessages(c *Call) error {
 	for i, entry := range top["messages"].Array() {
 		role, blocks := entry.Get("role").Str, blocksOf(entry.Get("content"))
 		if len(blocks) == 0 && !entry.Get("output_config").Exists() {
-			fault = cmp.Or(fault, fmt.Errorf("messages.%d: all messages must have non-empty content", i))
+			fault = cmp.Or(fault, refusef("messages.%d: all messages must have non-empty content", i))
 		}
 		fault = cmp.Or(fault, c.readEntry(role, blocks, tools))
 		if len(turns) == 0 || turns[len(turns)-1].role != role {
@@ -124,13 +122,13 @@ func parseMessages(c *Call) error {
 	case fault != nil:
 		return fault
 	case c.HTTP.Header.Get("Anthropic-Version") == "":
-		return errors.New("anthropic-version: header is required")
+		return refusef("anthropic-version: header is required")
 	case c.MaxTokens < 1 && !c.counts:
-		return errors.New("max_tokens: Field required")
+		return refusef("max_tokens: Field required")
 	case len(turns) == 0:
-		return errors.New("messages: at least one message is required")
+		return refusef("messages: at least one message is required")
 	case top["thinking"].Get("budget_tokens").Int() >= int64(c.MaxTokens) && !c.counts:
-		return errors.New("`max_tokens` must be greater than `thinking.budget_tokens`.")
+		return refusef("`max_tokens` must be greater than `thinking.budget_tokens`.")
 	}
 	return cmp.Or(checkRoles(turns), checkResults(turns), checkServerResults(turns), c.checkMarkers(), c.checkThinking(top["thinking"]))
 }
@@ -152,7 +150,7 @@ func (c *Call) readEntry(role string, blocks []gjson.Result, tools map[string]gj
 			text := content.Get("text").Str
 			m.Content, b.weight = joined(m.Content, text), weigh(text)
 			if b.json = string(encode(strings.TrimSpace(text))); b.json == `""` {
-				fault = errors.New("messages: text content blocks must contain non-whitespace text")
+				fault = refusef("messages: text content blocks must contain non-whitespace text")
 			}
 		case "thinking", "redacted_thinking":
 			m.Thinking, m.Signature = content.Get("thinking").Str, content.Get("signature").Str
@@ -166,7 +164,7 @@ func (c *Call) readEntry(role string, blocks []gjson.Result, tools map[string]gj
 			b.weight = weight
 			for _, name := range content.Get("content.#.tool_name").Array() {
 				if b.weight += weigh(tools[name.Str].Raw); !tools[name.Str].Exists() {
-					fault = fmt.Errorf("Tool reference '%s' not found in available tools", name.Str)
+					fault = refusef("Tool reference '%s' not found in available tools", name.Str)
 				}
 			}
 		case "image":
@@ -198,14 +196,14 @@ func checkRoles(turns []turn) error {
 	for i, t := range turns {
 		switch {
 		case !slices.Contains([]string{"user", "assistant", "system"}, t.role):
-			return fmt.Errorf("messages.%d: Unexpected role %q", i, t.role)
+			return refusef("messages.%d: Unexpected role %q", i, t.role)
 		case i == 0 && t.role != "user" && (len(t.blocks) == 0 || t.blocks[0].Get("type").Str != "compaction"):
-			return errors.New(`messages.0: first message must use the "user" role`)
+			return refusef(`messages.0: first message must use the "user" role`)
 		case t.role != "system" || i == 0:
 		case turns[i-1].role != "user" && !turns[i-1].endsWithServerResult():
-			return fmt.Errorf("messages.%d: a system message must follow a user turn", i)
+			return refusef("messages.%d: a system message must follow a user turn", i)
 		case i+1 < len(turns) && turns[i+1].role != "assistant":
-			return fmt.Errorf("messages.%d: a system message must be last or precede an assistant turn", i)
+			return refusef("messages.%d: a system message must be last or precede an assistant turn", i)
 		}
 	}
 	return nil
@@ -225,14 +223,14 @@ func checkResults(turns []turn) error {
 			case "tool_result":
 				leads := j == 0 || t.blocks[j-1].Get("type").Str == "tool_result"
 				if t.role != "user" || !leads || !running[id] && !slices.Contains(due, id) {
-					return fmt.Errorf("messages.%d.content.%d: unexpected `tool_use_id` found in `tool_result` blocks: %s. Each `tool_result` block must have a corresponding `tool_use` block in the previous message.", i, j, id)
+					return refusef("messages.%d.content.%d: unexpected `tool_use_id` found in `tool_result` blocks: %s. Each `tool_result` block must have a corresponding `tool_use` block in the previous message.", i, j, id)
 				}
 				due = slices.DeleteFunc(due, func(call string) bool { return call == id })
 				running[id] = b.Get("status").Str == "running"
 			}
 		}
 		if len(due) > 0 {
-			return fmt.Errorf("messages.%d: `tool_use` ids were found without `tool_result` blocks immediately after: %s.", i-1, strings.Join(due, ", "))
+			return refusef("messages.%d: `tool_use` ids were found without `tool_result` blocks immediately after: %s.", i-1, strings.Join(due, ", "))
 		}
 	}
 	return nil
@@ -247,11 +245,11 @@ func checkServerResults(turns []turn) error {
 			case strings.HasSuffix(kind, "_tool_use"):
 				open = append(open, b.Get("id").Str)
 			case strings.HasSuffix(kind, "_tool_result") && !slices.Contains(open, id):
-				return fmt.Errorf("messages.%d: unexpected `tool_use_id` found in `%s` blocks: %s.", i, kind, id)
+				return refusef("messages.%d: unexpected `tool_use_id` found in `%s` blocks: %s.", i, kind, id)
 			case strings.HasSuffix(kind, "_tool_result"):
 				open = slices.DeleteFunc(open, func(call string) bool { return call == id })
 			case len(open) > 0 && t.role != "assistant" && kind != "tool_result":
-				return fmt.Errorf("messages.%d: tool use with id `%s` was found without a corresponding result block", i, open[0])
+				return refusef("messages.%d: tool use with id `%s` was found without a corresponding result block", i, open[0])
 			}
 		}
 	}
@@ -263,7 +261,7 @@ func (c *Call) checkMarkers() error {
 	var ttls []string
 	for _, b := range c.blocks {
 		if b.ttl != "" && b.thinks {
-			return errors.New("thinking.cache_control: Extra inputs are not permitted")
+			return refusef("thinking.cache_control: Extra inputs are not permitted")
 		} else if b.ttl != "" {
 			ttls = append(ttls, b.ttl)
 		}
@@ -271,15 +269,15 @@ func (c *Call) checkMarkers() error {
 	if ttl := ttlOf(gjson.ParseBytes(c.Body)); ttl != "" && len(c.blocks) > 0 {
 		last := &c.blocks[len(c.blocks)-1]
 		if cmp.Or(last.ttl, ttl) != ttl {
-			return errors.New("the top-level cache_control and that of the last block have different TTLs")
+			return refusef("the top-level cache_control and that of the last block have different TTLs")
 		}
 		last.ttl, ttls = ttl, append(ttls, ttl)
 	}
 	if len(ttls) > maxMarkers {
-		return fmt.Errorf("A maximum of 4 blocks with cache_control may be provided. Found %d.", len(ttls))
+		return refusef("A maximum of 4 blocks with cache_control may be provided. Found %d.", len(ttls))
 	}
 	if short := slices.Index(ttls, "5m"); short >= 0 && slices.Contains(ttls[short:], "1h") {
-		return errors.New("a ttl='1h' cache_control block must not come after a ttl='5m' cache_control block")
+		return refusef("a ttl='1h' cache_control block must not come after a ttl='5m' cache_control block")
 	}
 	return nil
 }

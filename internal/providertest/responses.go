@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -105,13 +104,13 @@ func parseResponses(c *Call) error {
 	case fault != nil:
 		return fault
 	case len(items) == 0:
-		return errors.New("Missing required parameter: 'input'.")
+		return refusef("Missing required parameter: 'input'.")
 	case top["max_output_tokens"].Type == gjson.Number && c.MaxTokens < 16:
-		return fmt.Errorf("Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16, but got %d instead.", c.MaxTokens)
+		return refusef("Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16, but got %d instead.", c.MaxTokens)
 	case top["stream_options"].Get("include_usage").Exists():
-		return errors.New("Unknown parameter: 'stream_options.include_usage'.")
+		return refusef("Unknown parameter: 'stream_options.include_usage'.")
 	case len(slices.Compact(writes)) > maxMarkers:
-		return errors.New("A request may write at most 4 cache breakpoints.")
+		return refusef("A request may write at most 4 cache breakpoints.")
 	case top["previous_response_id"].Str != "" || top["conversation"].String() != "":
 		return nil // the calls that it answers are on the server
 	}
@@ -132,7 +131,7 @@ func (p *Provider) resolve(item gjson.Result) (gjson.Result, error) {
 	}
 	stored, found := p.items.Load(item.Get("id").Str)
 	if !found {
-		return item, fmt.Errorf("Item with id '%s' not found. Items are not persisted when `store` is set to false.", item.Get("id").Str)
+		return item, refusef("Item with id '%s' not found. Items are not persisted when `store` is set to false.", item.Get("id").Str)
 	}
 	return gjson.ParseBytes(stored.(json.RawMessage)), nil
 }
@@ -151,7 +150,7 @@ func (c *Call) readItem(item gjson.Result) (fault error) {
 		}
 		for _, part := range item.Get("content.#.type").Array() {
 			if part.Str == "text" || (b.role == "assistant") != (part.Str == "output_text" || part.Str == "refusal") {
-				fault = fmt.Errorf("Invalid value: '%s' in the content of a message of the role '%s'.", part.Str, b.role)
+				fault = refusef("Invalid value: '%s' in the content of a message of the role '%s'.", part.Str, b.role)
 			}
 		}
 		if len(item.Get("content.#.prompt_cache_breakpoint").Array()) > 0 {
@@ -161,7 +160,7 @@ func (c *Call) readItem(item gjson.Result) (fault error) {
 		thinking, intact := decrypt(item.Get("encrypted_content").Str)
 		c.speaker(b.role).Thinking, b.weight = thinking, weigh(thinking)
 		if !intact && c.provider.options.Thinks {
-			fault = fmt.Errorf("The encrypted content for item %s could not be verified.", item.Get("id").Str)
+			fault = refusef("The encrypted content for item %s could not be verified.", item.Get("id").Str)
 		}
 	case kind == "function_call" || kind == "custom_tool_call":
 		call := callOfItem(item)
@@ -203,13 +202,13 @@ func checkItemPairs(items []gjson.Result) error {
 				open = append(open, id)
 			}
 		case !called[id]:
-			return fmt.Errorf("No tool call found for function call output with call_id %s.", id)
+			return refusef("No tool call found for function call output with call_id %s.", id)
 		default:
 			open = slices.DeleteFunc(open, func(call string) bool { return call == id })
 		}
 	}
 	if len(open) > 0 {
-		return fmt.Errorf("No tool output found for function call %s.", open[0])
+		return refusef("No tool output found for function call %s.", open[0])
 	}
 	return nil
 }
@@ -226,13 +225,13 @@ func checkItemOrder(items []gjson.Result) error {
 		_, reasoning, _ := strings.Cut(id, after)
 		switch {
 		case kind == "reasoning" && (last || !isModels(items[i+1])):
-			return fmt.Errorf("Item '%s' of type 'reasoning' was provided without its required following item.", id)
+			return refusef("Item '%s' of type 'reasoning' was provided without its required following item.", id)
 		case reasoning != "" && !seen[reasoning]:
-			return fmt.Errorf("Item '%s' of type '%s' was provided without its required 'reasoning' item: '%s'.", id, kind, reasoning)
+			return refusef("Item '%s' of type '%s' was provided without its required 'reasoning' item: '%s'.", id, kind, reasoning)
 		case id != "" && seen[id]:
-			return fmt.Errorf("Duplicate item found with id %s.", id)
+			return refusef("Duplicate item found with id %s.", id)
 		case kind == "compaction_trigger" && !last:
-			return errors.New("A compaction_trigger must be the last item.")
+			return refusef("A compaction_trigger must be the last item.")
 		}
 		seen[id] = true
 	}

@@ -1,7 +1,6 @@
 package providertest
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 const Thought = "I should look at what has been settled so far, and then take the next step."
 
 // ErrStaleThinking is the Fault of a request whose history is not the one that its thinking was made under.
-var ErrStaleThinking = errors.New("messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
+var ErrStaleThinking = refusef("messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
 
 // sign binds thinking to its own text, to the call's first n blocks, and to the thinking before it.
 func (c *Call) sign(thinking string, n int, previous string) string {
@@ -34,7 +33,7 @@ func (c *Call) lastSignature() string {
 func (c *Call) checkThinking(settings gjson.Result) error {
 	behavior := settings.Get("block_binding.prefix_mismatch_behavior")
 	if behavior.Exists() && (settings.Get("type").Str != "adaptive" || !strings.Contains(strings.Join(c.HTTP.Header.Values("Anthropic-Beta"), ","), "thinking-binding-controls-2026-08-01")) {
-		return errors.New("thinking.block_binding: Extra inputs are not permitted")
+		return refusef("thinking.block_binding: Extra inputs are not permitted")
 	}
 	previous := ""
 	for i, b := range c.blocks {
@@ -48,7 +47,7 @@ func (c *Call) checkThinking(settings gjson.Result) error {
 		}
 		switch {
 		case !strings.HasPrefix(signature, digest(thinking)):
-			return errors.New("`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified.")
+			return refusef("`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified.")
 		case strings.HasPrefix(signature, want):
 		case behavior.Str == "drop_block":
 			c.blocks[i].weight = 0
