@@ -20,7 +20,7 @@ func (d *decision) compact(ctx context.Context, trigger plan.Trigger) (applied b
 		best = d.awaitSummary(ctx, trigger, cut.At)
 		cut, ok = p.ChooseCut(trigger, best)
 	}
-	return ok && ctx.Err() == nil && d.apply(ctx, trigger, cut.At, best).Kind == EventDone
+	return ok && ctx.Err() == nil && d.apply(ctx, trigger, cut, best).Kind == EventDone
 }
 
 // awaitSummary returns a summary that will do for a cut at span, or else the best there is in time.
@@ -72,10 +72,10 @@ func (d *decision) build(ctx context.Context, cut int, best summary.Summary) *ch
 }
 
 // apply makes a new checkpoint active, if it was asked for or the request is the smaller for it.
-func (d *decision) apply(ctx context.Context, trigger plan.Trigger, cut int, best summary.Summary) Event {
+func (d *decision) apply(ctx context.Context, trigger plan.Trigger, cut plan.Cut, best summary.Summary) Event {
 	e, m, p := d.engine, d.meter, d.planner()
 	h, w := p.History, m.window.belief.Window()
-	next := d.build(ctx, cut, best)
+	next := d.build(ctx, cut.At, best)
 	if next == nil || trigger != plan.OnRequest && !p.Gains(next, w.Source != tokens.Accepted) {
 		return Event{}
 	}
@@ -97,6 +97,6 @@ func (d *decision) apply(ctx context.Context, trigger plan.Trigger, cut int, bes
 	return m.events.emit(Event{
 		Kind: EventDone, Trigger: string(trigger), Kept: h.Len() - active.Cut, Dropped: active.Cut,
 		TokensBefore: before, TokensAfter: m.tokens(),
-		Fallback: d.request.Summarizer != nil && active.Summary.Span < active.Cut && active.Summary.Span <= p.Active.Summary.Span,
+		Fallback: d.request.Summarizer != nil && cut.WantsSummary && active.Summary.Span <= p.Active.Summary.Span,
 	})
 }

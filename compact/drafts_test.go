@@ -154,3 +154,20 @@ func TestManyConversationsUnderOneKeyAllGetSummaries(t *testing.T) {
 		assert.Contains(t, other.talk().summary, "Account number")
 	}
 }
+
+func TestAnAgentDoesNotWaitAfterAHugeResult(t *testing.T) {
+	c := newChat(t)
+	c.withModel()
+	c.add(user("Audit the files."))
+	step := func(weight int) forwarded { return c.round(c.filler(weight)).send() }
+	for range 3 {
+		for done := len(c.reasons(compact.EventDone)); len(c.reasons(compact.EventDone)) == done; {
+			step(window / 30)
+		}
+		require.Zero(t, step(window/2).Waited, "no draft was due, and the few steps since the last summary are thinned")
+		require.Zero(t, step(window/4).Waited)
+	}
+	for _, e := range c.events.all() {
+		assert.False(t, e.Fallback, "no summary was late")
+	}
+}

@@ -71,7 +71,7 @@ func (e *Engine) Compact(ctx context.Context, r Request) (Outcome, error) {
 		best = j.result
 		cut, _ = p.ChooseCut(plan.OnRequest, best)
 	}
-	done := d.apply(ctx, plan.OnRequest, cut.At, best)
+	done := d.apply(ctx, plan.OnRequest, cut, best)
 	if d.overloaded {
 		return Outcome{}, errNoMemory
 	}
