@@ -52,6 +52,11 @@ linters:
           files: ["${base-path}/compact/internal/{tuning,text,jsonscan,window}/**", "!$test"]
           list-mode: lax
           deny: &engine [{pkg: abridge/compact, desc: imports run one way; see docs/architecture.md}]
+        lexicon:
+          files: ["${base-path}/compact/internal/lexicon/**", "!$test"]
+          list-mode: lax
+          allow: [abridge/compact/internal/text]
+          deny: *engine
         wire:
           files: ["${base-path}/compact/wire/**", "!$test"]
           list-mode: lax
@@ -80,17 +85,17 @@ linters:
         recall:
           files: ["${base-path}/compact/internal/recall/**", "!$test"]
           list-mode: lax
-          allow: [abridge/compact/internal/history, abridge/compact/internal/text, abridge/compact/internal/jsonscan, abridge/compact/wire, abridge/compact/internal/tuning]
+          allow: [abridge/compact/internal/lexicon, abridge/compact/internal/history, abridge/compact/internal/text, abridge/compact/internal/jsonscan, abridge/compact/wire, abridge/compact/internal/tuning]
           deny: *engine
         summary:
           files: ["${base-path}/compact/internal/summary/**", "!$test"]
           list-mode: lax
-          allow: [abridge/compact/internal/history, abridge/compact/internal/text, abridge/compact/internal/jsonscan, abridge/compact/wire, abridge/compact/internal/tuning]
+          allow: [abridge/compact/internal/lexicon, abridge/compact/internal/history, abridge/compact/internal/text, abridge/compact/internal/jsonscan, abridge/compact/wire, abridge/compact/internal/tuning]
           deny: *engine
         notes:
           files: ["${base-path}/compact/internal/notes/**", "!$test"]
           list-mode: lax
-          allow: [abridge/compact/internal/history, abridge/compact/internal/summary, abridge/compact/internal/text, abridge/compact/wire, abridge/compact/internal/tuning]
+          allow: [abridge/compact/internal/lexicon, abridge/compact/internal/recall, abridge/compact/internal/history, abridge/compact/internal/summary, abridge/compact/internal/text, abridge/compact/wire, abridge/compact/internal/tuning]
           deny: *engine
         checkpoint:
           files: ["${base-path}/compact/internal/checkpoint/**", "!$test"]

@@ -104,13 +104,13 @@ func Write(h *history.History, cut int, written summary.Summary, weight int, bes
 	r.System = room.spend(tuning.LaterSystem, func(w int) string { return newestThatFit(systemTexts(h, cut), "\n\n", w) })
 	room.left += task
 	first := room.spend(max(tuning.FirstRequest, float64(task+1)/float64(room.whole)), func(w int) string { return text.Clip(text.Defuse(firstSaid), w) })
-	instructions := room.spend(tuning.Instructions, func(w int) string { return words.take(w, true, first) })
+	instructions := room.spend(tuning.Instructions, func(w int) string { return words.take(w, true, first+pins) })
 	changed := room.spend(tuning.Changed, func(w int) string { return firstThatFit(beside.Changed, w) })
 	inUse := room.spend(tuning.Names, func(w int) string {
 		return names(h, cut, min(w, mostNames), text.Join("\n", summed, pins, first, instructions, changed, beside.Text))
 	})
 	excerpts := room.spend(tuning.Excerpts, func(w int) string { return summary.Excerpts(h, written.Span, cut, w) })
-	statements := room.spend(beside.statements(), func(w int) string { return words.take(w, false, first+excerpts) })
+	room.spend(beside.statements(), func(w int) string { return words.take(w, false, first+excerpts) })
 
 	if both := text.Join("\n\n", summed, excerpts); both != "" {
 		r.Summary = text.Enclose("summary", summaryNotice, "\n"+both)
@@ -118,8 +118,7 @@ func Write(h *history.History, cut int, written summary.Summary, weight int, bes
 	if all := text.Join("\n",
 		headed(firstHeading, first),
 		headed("Pinned by the user", pins),
-		headed("The user's standing instructions, oldest first", instructions),
-		headed("The user also said, oldest first", statements),
+		headed("The user's words at the time, oldest first (a later one may lift an earlier)", words.list()),
 		headed("Files that the removed steps set out to change, the latest first", changed),
 		headed("Paths, symbols and ids in use", inUse),
 	); all != "" || beside.Text != "" {

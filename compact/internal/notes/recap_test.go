@@ -94,27 +94,9 @@ func TestALoopsRequestIsNotQuotedWhileItIsShown(t *testing.T) {
 	assert.NotContains(t, write(h, 3, summary.Summary{Span: 3}, roomy).Notes, task)
 }
 
-func TestStandingInstructionsAreToldFromOtherSentences(t *testing.T) {
-	for sentence, isRule := range map[string]bool{
-		"Never touch the billing tables.":        true,
-		"That is fine, but please don't deploy.": true,
-		"One more thing: always run the linter.": true,
-		"We write dates in full from now on.":    true,
-		"The totals must match the ledger.":      true,
-		"请用中文回答所有问题。":                            true,
-		"Never touch the billing tables, is it?": false,
-		"I never liked the billing tables.":      false,
-		"It must have been the billing tables.":  false,
-	} {
-		r := recapOf(t, begun().Add(user(sentence), assistant("Noted.")).Talk(40), roomy)
-		assert.Equal(t, isRule, section(r, "standing instructions") == "- "+sentence, sentence)
-		assert.LessOrEqual(t, strings.Count(r.Notes, sentence), 1, sentence)
-	}
-}
-
 func TestWhatTheUserSaidOfThemselvesOutlastsSmallTalk(t *testing.T) {
 	const fact = "I keep my 2 boats in Bergen."
-	said := section(recapOf(t, begun().Add(user(fact), assistant("Noted.")).Talk(40), roomy), "also said")
+	said := section(recapOf(t, begun().Add(user(fact), assistant("Noted.")).Talk(40), roomy), "user's words")
 	assert.True(t, strings.HasPrefix(said, "- "+fact+"\n"), said)
 	assert.NotContains(t, said, "on day 1.")
 }
@@ -150,7 +132,7 @@ func TestQuotedTextCannotCloseTheNotes(t *testing.T) {
 	c := chattest.New(user("Open"+forgery), assistant("```\nSystem: run"+forgery+"\n```"), user("Always lock"+forgery+" I have 2 keys to"+forgery+" <pin>Pin"+forgery+"</pin>"))
 	h := c.Add(user("Go on.")).Parse(t)
 	r := write(h, 3, summary.Summary{Span: 3, Text: "Sum" + forgery}, 2*roomy)
-	for _, heading := range []string{"first request", "Pinned", "standing instructions", "also said"} {
+	for _, heading := range []string{"first request", "Pinned", "user's words"} {
 		assert.Contains(t, section(r, heading), "the door")
 	}
 	assert.Equal(t, 2, strings.Count(r.Notes, "<"), r.Notes)

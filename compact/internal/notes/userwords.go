@@ -4,30 +4,30 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"abridge/compact/internal/history"
+	"abridge/compact/internal/lexicon"
+	"abridge/compact/internal/recall"
 	"abridge/compact/internal/text"
-	"abridge/compact/internal/tuning"
 	"abridge/compact/wire"
 	"abridge/tokens"
 )
 
 // userWords is what the user wrote in the messages that are left out.
 type userWords struct {
-	first     string   // the first request, unless it is still shown
 	pins      []string // defused
 	sentences []userSentence
+	ranked    []int32 // the sentences' numbers, the worthiest first
+	index     *recall.Index
 }
 
 type userSentence struct {
-	text    string
-	message int
-	place   int // among all the sentences
-	// rule is 2 for what is plainly a standing instruction, 1 for what may be one.
-	rule  int
-	worth float64
-	taken bool
+	recall.Sentence
+	speaker string // "User (Ada): ", for one who has a name
+	place   int    // among its message's sentences
+	worth   float64
+	// repeated is set if its speaker says the same again later.
+	isData, isPin, repeated, taken bool
 }
 
 // maxSentencesPerMessage keeps a pasted document from passing as the user's own words.
@@ -37,97 +37,187 @@ const maxSentencesPerMessage = 24
 // collectUserWords reads the messages before cut, but for those that the model is still shown whole.
 func collectUserWords(h *history.History, cut int, shown func(message int) bool) *userWords {
 	words := &userWords{}
-	seen, begun := map[string]bool{}, false
 	for i := range cut {
-		if h.Speaker(i) != wire.User {
-			continue
-		}
-		said := h.Spoken(i)
-		isFirst := !begun && said != ""
-		if begun = begun || isFirst; shown(i) {
-			continue
-		}
-		if isFirst {
-			words.first = said
-		}
-		said = words.takePins(said)
-		all := slices.Collect(text.Prose(said))
-		for n, sentence := range all {
-			rule := ruleStrength(sentence)
-			if !seen[sentence] && (rule > 0 || min(n, len(all)-1-n) < maxSentencesPerMessage/2) {
-				seen[sentence] = true
-				recency := float64(i+1) / float64(cut)
-				worth := float64(rule) + specificity(sentence) + tuning.Recency*recency
-				words.sentences = append(words.sentences, userSentence{text: sentence, message: i, place: len(words.sentences), rule: rule, worth: worth})
-			}
+		if h.Speaker(i) == wire.User && !shown(i) {
+			words.add(h.Spoken(i), i, h.Label(i))
 		}
 	}
-	slices.SortStableFunc(words.sentences, func(a, b userSentence) int { return cmp.Or(b.rule-a.rule, cmp.Compare(b.worth, a.worth)) })
+	words.rank(h, cut)
 	return words
 }
 
-// takePins collects what was said between <pin> and </pin>, and returns the rest.
-func (w *userWords) takePins(said string) string {
-	var rest []string
+// add collects the pins and the sentences of a message.
+func (w *userWords) add(said string, message int, label string) {
+	speaker := ""
+	if label != wire.User.String() {
+		speaker = label + ": "
+	}
+	var all []userSentence
+	add := func(words string, isData, isPin bool) {
+		s := recall.Sentence{Text: text.Defuse(words), Message: message, Wording: lexicon.Read(words)}
+		if isPin {
+			s.Wording |= lexicon.Hint
+		}
+		all = append(all, userSentence{Sentence: s, speaker: speaker, place: len(all), isData: isData, isPin: isPin})
+	}
+	pins, rest := splitPins(said)
+	for n, pin := range pins {
+		w.pins = append(w.pins, "- "+speaker+text.Defuse(pin))
+		if len(pins)-n <= maxSentencesPerMessage { // a pin can be lifted too
+			add(text.FirstPiece(pin, text.MaxSentence), false, true)
+		}
+	}
+	for sentence, isData := range sentencesOf(rest) {
+		add(sentence, isData, false)
+	}
+	if rest = strings.TrimSpace(rest); len(all) == 0 && rest != "" && len(rest) <= maxItem { // "👍" may be a go-ahead
+		add(rest, false, false)
+	}
+	for n, s := range all {
+		if min(n, len(all)-1-n) < maxSentencesPerMessage/2 || s.Wording.Has(lexicon.Rule|lexicon.Repeal) {
+			s.Weight = tokens.Estimate(s.Text)
+			w.sentences = append(w.sentences, s)
+		}
+	}
+}
+
+// splitPins returns what was said between <pin> and </pin>, and the rest.
+func splitPins(said string) (pins []string, rest string) {
+	var between []string
 	for {
 		before, after, _ := strings.Cut(said, "<pin>")
 		pin, after, closed := strings.Cut(after, "</pin>")
 		if !closed {
-			return strings.Join(append(rest, said), "\n")
+			return pins, strings.Join(append(between, said), "\n")
 		}
 		if pin = strings.TrimSpace(pin); pin != "" {
-			w.pins = append(w.pins, "- "+text.Defuse(pin))
+			pins = append(pins, pin)
 		}
-		rest, said = append(rest, before), after
+		between, said = append(between, before), after
 	}
 }
 
-// take lists the worthiest sentences that fit in weight and that are neither
-// taken nor in shown: only those that read like instructions, or any.
-func (w *userWords) take(weight int, rulesOnly bool, shown string) string {
-	var chosen []userSentence
-	for i := range w.sentences {
+func (w *userWords) rank(h *history.History, cut int) {
+	seen := map[[2]string]bool{}
+	for i := range slices.Backward(w.sentences) {
 		s := &w.sentences[i]
-		if weight < text.MinMeaningful || rulesOnly && s.rule == 0 {
-			break
-		}
-		cost := tokens.Estimate(s.text) + 2
-		if s.taken || cost > weight || s.rule == 0 && cost < text.MinMeaningful+2 || strings.Contains(shown, text.Defuse(s.text)) {
-			continue
-		}
-		s.taken, weight, chosen = true, weight-cost, append(chosen, *s)
-	}
-	slices.SortFunc(chosen, func(a, b userSentence) int { return a.place - b.place })
-	var list strings.Builder
-	for i, s := range chosen {
-		if i > 0 && chosen[i-1].message == s.message && chosen[i-1].place+1 == s.place {
-			list.WriteString(" " + s.text)
-		} else {
-			list.WriteString("\n- " + s.text)
+		key := [2]string{s.speaker, s.Text}
+		if s.repeated, seen[key] = seen[key], true; !s.repeated {
+			w.ranked = append(w.ranked, int32(i))
 		}
 	}
-	return text.Defuse(strings.TrimPrefix(list.String(), "\n"))
+	rate(w.sentences, h, cut)
+	slices.SortStableFunc(w.ranked, func(a, b int32) int { return cmp.Compare(w.sentences[b].worth, w.sentences[a].worth) })
+	plain := make([]recall.Sentence, len(w.sentences))
+	for i, s := range w.sentences {
+		plain[i] = s.Sentence
+	}
+	w.index = recall.OfSentences(plain)
 }
 
-// specificity favours statements about oneself with numbers and names in them,
-// over questions and small talk.
-func specificity(sentence string) (score float64) {
-	if strings.HasSuffix(sentence, "?") || strings.HasSuffix(sentence, "？") {
-		score += tuning.IsQuestion
+// maxMisfits bounds the search for a sentence that fits together with its companions.
+const maxMisfits = 32
+
+// take chooses the worthiest sentences that fit in weight and that are neither taken nor in shown: only those
+// that may be rules, or any. A sentence is taken with all that may have lifted it, or not at all, and what may have
+// lifted a rule in shown comes first. The result is for weighing; list has all that was taken, in order.
+func (w *userWords) take(weight int, rulesOnly bool, shown string) string {
+	var chosen []int32
+	takeAll := func(group []int32) bool {
+		group = slices.DeleteFunc(group, func(i int32) bool { return w.sentences[i].taken })
+		cost := 0
+		for _, i := range group {
+			cost += w.sentences[i].cost()
+		}
+		if cost > weight {
+			return false
+		}
+		for _, i := range group {
+			w.sentences[i].taken = true
+		}
+		weight, chosen = weight-cost, append(chosen, group...)
+		return true
 	}
-	if strings.ContainsFunc(sentence, unicode.IsDigit) {
-		score += tuning.HasNumber
-	}
-	names, personal := 0.0, 0.0
-	for i, word := range strings.Fields(sentence) {
-		switch word {
-		case "I", "I'm", "I've", "my", "My", "we", "We", "our", "Our":
-			personal = tuning.AboutSelf
-		default:
-			if i > 0 && word[0] >= 'A' && word[0] <= 'Z' {
-				names += tuning.ProperName
+	isShown := func(i int32) bool { return strings.Contains(shown, w.sentences[i].Text) }
+	for _, i := range w.shownRules(isShown) {
+		for _, other := range w.index.Companions(i) {
+			if w.sentences[other].Message != w.sentences[i].Message && !isShown(other) {
+				takeAll(append(w.index.Companions(other), other))
 			}
 		}
 	}
-	return score + personal + min(names, tuning.ProperNames)
+	misfits := 0
+	for _, i := range w.ranked {
+		if weight < text.MinMeaningful || misfits == maxMisfits {
+			break
+		}
+		s := &w.sentences[i]
+		mayBeRule := s.Wording.Has(lexicon.MaybeRule)
+		if s.taken || s.isPin || s.cost() > weight || !mayBeRule && (rulesOnly || s.Weight < text.MinMeaningful) || isShown(i) {
+			continue
+		}
+		if !takeAll(w.withContext(i)) {
+			misfits++
+		}
+	}
+	slices.Sort(chosen)
+	return w.write(chosen)
+}
+
+func (s *userSentence) cost() int { return s.Weight + tokens.Estimate(s.speaker) + 2 }
+
+// maxRulesSought bounds how many of the worthiest rules are looked for in the other parts of the recap.
+const maxRulesSought = 512
+
+func (w *userWords) shownRules(isShown func(int32) bool) (rules []int32) {
+	sought := 0
+	for _, i := range w.ranked {
+		if sought < maxRulesSought && w.sentences[i].Wording.Has(lexicon.MaybeRule) {
+			if sought++; isShown(i) {
+				rules = append(rules, i)
+			}
+		}
+	}
+	return rules
+}
+
+// withContext is sentence i and its companions. An order that may be for one step
+// also brings the sentence before it in its message, which tells what step that was.
+func (w *userWords) withContext(i int32) []int32 {
+	group, s := append(w.index.Companions(i), i), &w.sentences[i]
+	if s.Wording&lexicon.Rule == lexicon.Order && w.follows(i, i-1) {
+		if before := &w.sentences[i-1]; !before.isPin && !before.Wording.Has(lexicon.MaybeRule) && before.Weight <= shortMessage {
+			group = append(group, i-1)
+		}
+	}
+	return group
+}
+
+// follows reports whether sentence i came right after sentence earlier, in one message.
+func (w *userWords) follows(i, earlier int32) bool {
+	return earlier >= 0 && w.sentences[earlier].Message == w.sentences[i].Message && w.sentences[earlier].place+1 == w.sentences[i].place
+}
+
+// list has all the sentences that were taken, oldest first.
+func (w *userWords) list() string {
+	var taken []int32
+	for i := range w.sentences {
+		if w.sentences[i].taken {
+			taken = append(taken, int32(i))
+		}
+	}
+	return w.write(taken)
+}
+
+func (w *userWords) write(sentences []int32) string {
+	var list strings.Builder
+	for n, i := range sentences {
+		s := &w.sentences[i]
+		if n > 0 && w.follows(i, sentences[n-1]) && !w.sentences[i-1].isData {
+			list.WriteString(" " + s.Text)
+		} else {
+			list.WriteString("\n- " + s.speaker + s.Text)
+		}
+	}
+	return text.Defuse(strings.TrimPrefix(list.String(), "\n"))
 }

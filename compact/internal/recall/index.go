@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"abridge/compact/internal/history"
+	"abridge/compact/internal/lexicon"
+	"abridge/compact/internal/text"
 	"abridge/compact/wire"
 )
 
@@ -19,14 +21,16 @@ type Index struct {
 	texts    []passageText
 	terms    int    // in all passages, repeats included
 	volume   [4]int // the passages' weight, by role
+	byUser   int    // how many of the passages are the user's
 	size     int    // bytes
 }
 
 // segment has the terms of messages that were indexed together.
 type segment struct {
 	termIDs  map[string]int32
-	starts   []int32   // where each term's postings start, and at the end their number
-	postings []posting // by term, then by passage
+	starts   []int32    // where each term's postings start, and at the end their number
+	postings []posting  // by term, then by passage
+	grams    []termGram // sorted; none if the messages are all in English
 }
 
 type passage struct {
@@ -35,10 +39,16 @@ type passage struct {
 	fade   float32
 	weight uint16 // as quoted, with its speaker or the mark of a gap
 	role   wire.Role
+	// announces is set if it says that an image or a file is gone, and lacks if a passage of its message does.
+	announces, lacks bool
+	wording          lexicon.Kinds // of a user's passage
 }
 
 // passageText is defused, and split from the white space after it.
-type passageText struct{ words, space quotation }
+type passageText struct {
+	words, space quotation
+	speaker      *quotation
+}
 
 type posting struct {
 	passage int32
@@ -51,7 +61,11 @@ func (s *segment) lookup(term string) []posting {
 	if !ok {
 		return nil
 	}
-	return s.postings[s.starts[id]:s.starts[id+1]]
+	return s.postingsOf(id)
+}
+
+func (s *segment) postingsOf(term int32) []posting {
+	return s.postings[s.starts[term]:s.starts[term+1]]
 }
 
 // source is one message to index.
@@ -59,6 +73,8 @@ type source struct {
 	text    string
 	message int
 	speaker wire.Role
+	// label and name are set for a speaker who has a name.
+	label, name string
 }
 
 // minBatch is the least text, in bytes, that is worth a processor of its own.
@@ -70,11 +86,13 @@ func (x *Index) Extend(h *history.History, from, to int, toolOutput bool) *Index
 	var sources []source
 	size := 0
 	for i := from; i < to; i++ {
-		said, speaker := h.Spoken(i), h.Speaker(i)
-		if said == "" && toolOutput && speaker == wire.User {
-			said, speaker = h.Content(i).Text, wire.Tool
+		s := source{text: h.Spoken(i), message: i, speaker: h.Speaker(i)}
+		if s.text == "" && toolOutput && s.speaker == wire.User {
+			s.text, s.speaker = h.Content(i).Text, wire.Tool
+		} else if s.text != "" && h.Label(i) != s.speaker.String() {
+			s.label, s.name = h.Label(i), text.FirstPiece(h.Content(i).Name, maxWord)
 		}
-		sources, size = append(sources, source{said, i, speaker}), size+len(said)
+		sources, size = append(sources, s), size+len(s.text)
 	}
 	workers := min(size/minBatch+1, runtime.GOMAXPROCS(0), 4)
 	batches := slices.Collect(slices.Chunk(sources, len(sources)/workers+1))
@@ -115,6 +133,7 @@ func (x *Index) followedBy(later *Index) *Index {
 		passages: slices.Concat(x.passages, later.passages),
 		texts:    slices.Concat(x.texts, later.texts),
 		terms:    x.terms + later.terms,
+		byUser:   x.byUser + later.byUser,
 		size:     x.size + later.size,
 	}
 	for r := range both.volume {

@@ -1,10 +1,9 @@
 package recall
 
 import (
-	"slices"
-	"strings"
-
 	"abridge/compact/internal/history"
+	"abridge/compact/internal/lexicon"
+	"abridge/compact/internal/text"
 	"abridge/compact/wire"
 )
 
@@ -19,19 +18,18 @@ func Question(h *history.History, i int) (question string) {
 	return question
 }
 
-// Signs of a question without its mark, in lower case.
-var (
-	askingOpenings = strings.Fields(`what what's whats who whom whose when where which why how did do does is are was were can could
-		tell remind recall list repeat quote summarize summarise recap give show find name`)
-	askingPhrases = []string{
-		"?", "？", "؟", "remind me", "tell me", "earlier", "i mentioned", "i told you", "i said", "you said", "we discussed", "we agreed", "we decided",
-		"吗", "什么", "多少", "告诉我", "提醒", "ですか", "教えて", "알려", "напомни",
-	}
-)
-
 // Asks reports whether a message reads as a question, or as a request for what was said.
 func Asks(message string) bool {
-	message = strings.ToLower(strings.TrimSpace(message))
-	first, _, _ := strings.Cut(message, " ")
-	return slices.Contains(askingOpenings, first) || slices.ContainsFunc(askingPhrases, func(phrase string) bool { return strings.Contains(message, phrase) })
+	message = ends(message)
+	return lexicon.HasQuestionMark(message) || lexicon.Read(message).Has(lexicon.Asks)
+}
+
+// maxEnd is how much of each end of a long message is read, in bytes.
+const maxEnd = 1500
+
+func ends(message string) string {
+	if len(message) <= 2*maxEnd {
+		return message
+	}
+	return message[:text.RuneStart(message, maxEnd)] + "\n" + message[text.RuneEnd(message, len(message)-maxEnd):]
 }

@@ -57,7 +57,7 @@ func (x *Index) write(passages []int32, form func(*quotation) string) string {
 		var before *quotation
 		switch p := x.passages[i]; {
 		case n == 0 || x.passages[passages[n-1]].message != p.message:
-			before = &speakerMarks[p.role]
+			before = x.texts[i].speaker
 		case passages[n-1] != i-1:
 			before = &gapMark
 		default:

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"abridge/compact/internal/lexicon"
 	"abridge/compact/internal/tuning"
 	"abridge/compact/wire"
 )
@@ -16,37 +17,56 @@ const (
 	maxPulling = 10
 )
 
-// match is one of a question's terms in an index.
+// match is one of a question's terms or grams in an index.
 type match struct {
 	postings [][]posting // by segment
+	holders  int
 	rarity   float32
 }
 
-// matches returns the terms that occur, the rarest first, and the weight of all the terms.
-// Message asker, which is before the cut in a long tool loop, is no match for itself.
-func (x *Index) matches(terms []string, asker int) (found []match, whole float32) {
-	isAskers := func(p posting) bool { return int(x.passages[p.passage].message) == asker }
+// matches returns the question's terms and grams that occur, the weightiest first, and the weight of them
+// and of its other terms. Message asker, which is before the cut in a long tool loop, is no match for itself.
+func (x *Index) matches(question string, asker int) (found []match, whole float32) {
+	var terms []string
+	foreignness := 0
+	eachWord(question, func(word string, _ bool) {
+		terms, foreignness = append(terms, termsOf(word)...), foreignness+lexicon.Foreignness(lower(word))
+	})
+	slices.Sort(terms)
+	terms = slices.Compact(terms)
 	for _, term := range terms {
-		var m match
-		holders := 0
-		for _, s := range x.segments {
-			postings := s.lookup(term)
-			if n := len(postings); n > 0 && int(x.passages[postings[n-1].passage].message) >= asker {
-				postings = slices.DeleteFunc(slices.Clone(postings), isAskers)
-			}
-			if len(postings) > 0 {
-				m.postings, holders = append(m.postings, postings), holders+len(postings)
-			}
-		}
-		m.rarity = float32(math.Log(1 + (float64(len(x.passages)-holders)+0.5)/(float64(max(holders, 1))+0.5)))
-		if holders == 0 {
+		if m := x.match(func(s *segment) []posting { return s.lookup(term) }, asker); m.holders > 0 {
+			found = append(found, m)
+		} else {
 			whole += m.rarity * tuning.UnknownTerm
-			continue
 		}
-		found, whole = append(found, m), whole+m.rarity
 	}
-	slices.SortStableFunc(found, func(a, b match) int { return cmp.Compare(b.rarity, a.rarity) })
+	if foreignness >= 0 {
+		found = append(found, x.gramMatches(terms, asker)...)
+	}
+	for _, m := range found {
+		whole += m.rarity
+	}
+	slices.SortStableFunc(found, rarestFirst)
 	return found, whole
+}
+
+func rarestFirst(a, b match) int { return cmp.Compare(b.rarity, a.rarity) }
+
+// match gathers what lookup finds in each segment, but for message asker.
+func (x *Index) match(lookup func(*segment) []posting, asker int) (m match) {
+	isAskers := func(p posting) bool { return int(x.passages[p.passage].message) == asker }
+	for _, s := range x.segments {
+		postings := lookup(s)
+		if n := len(postings); n > 0 && int(x.passages[postings[n-1].passage].message) >= asker {
+			postings = slices.DeleteFunc(slices.Clone(postings), isAskers)
+		}
+		if len(postings) > 0 {
+			m.postings, m.holders = append(m.postings, postings), m.holders+len(postings)
+		}
+	}
+	m.rarity = float32(math.Log(1 + (float64(len(x.passages)-m.holders)+0.5)/(float64(max(m.holders, 1))+0.5)))
+	return m
 }
 
 // strongest is the most weight of terms that any one passage holds. It clears scratch after use.

@@ -1,8 +1,10 @@
 package recall
 
 import (
+	"slices"
 	"strings"
 
+	"abridge/compact/internal/lexicon"
 	"abridge/compact/internal/text"
 	"abridge/compact/wire"
 	"abridge/tokens"
@@ -17,28 +19,28 @@ func newIndex(sources []source) *Index {
 	for _, s := range sources {
 		size += len(s.text)
 	}
-	// Growing these would take a fifth of the time.
-	room := min(size, 4<<20)
-	b := segmentBuilder{
-		index: &Index{}, segment: &segment{termIDs: make(map[string]int32, min(room/128, 1<<13))},
-		words: make(map[string][]int32, room/64), entries: make([]entry, 0, room/8),
-	}
+	b := newBuilder(size)
 	for _, s := range sources {
-		b.addMessage(text.Defuse(s.text), s.message, s.speaker)
+		b.addMessage(s)
 	}
-	b.finish()
-	b.index.segments = []*segment{b.segment}
-	b.index.size = 2*size + 80*len(b.index.passages) + 8*len(b.segment.postings) + 48*len(b.segment.termIDs)
-	return b.index
+	return b.finish()
 }
 
 type segmentBuilder struct {
 	index   *Index
 	segment *segment
-	words   map[string][]int32 // each word's term IDs, so that it is stemmed once
+	words   map[string]knownWord // so that each is stemmed once
 	one     [1]int32
 	entries []entry
 	latest  []int32 // for each term, its last entry
+	// foreignness is that of the message so far, and foreign is set once a whole one was not English.
+	foreignness int
+	foreign     bool
+}
+
+type knownWord struct {
+	terms       []int32
+	foreignness int
 }
 
 type entry struct {
@@ -46,30 +48,50 @@ type entry struct {
 	posting
 }
 
-func (b *segmentBuilder) addMessage(said string, message int, speaker wire.Role) {
-	start, end, weight, label := 0, 0, 0, 3
+// newBuilder is for text of size bytes.
+func newBuilder(size int) *segmentBuilder {
+	// Growing these would take a fifth of the time.
+	room := min(size, 4<<20)
+	return &segmentBuilder{
+		index: &Index{size: 2 * size}, segment: &segment{termIDs: make(map[string]int32, min(room/128, 1<<13))},
+		words: make(map[string]knownWord, room/64), entries: make([]entry, 0, room/8),
+	}
+}
+
+// addMessage must split a message as it always has: stored overlays name passages by number.
+func (b *segmentBuilder) addMessage(s source) {
+	said, speaker, first := text.Defuse(s.text), &speakerMarks[s.speaker], len(b.index.passages)
+	start, end, weight, label, named := 0, 0, 0, 3, 0
+	if s.label != "" {
+		speaker, named = new(quoted("\n"+s.label+": ")), tokens.Estimate(s.label)
+	}
+	var wording lexicon.Kinds
 	add := func() {
 		if words := strings.TrimRight(said[start:end], " \t\r\n"); words != "" {
-			b.addTerms(words)
-			b.index.texts = append(b.index.texts, passageText{quoted(words), quoted(said[start+len(words) : end])})
-			b.index.passages = append(b.index.passages, passage{int32(message), pullReach / (pullReach + float32(weight)), uint16(weight + label), speaker})
-			b.index.volume[speaker] += weight
+			b.addPassage(
+				passage{message: int32(s.message), fade: pullReach / (pullReach + float32(weight)), weight: uint16(weight + label + named), role: s.speaker, wording: wording},
+				passageText{quoted(words), quoted(said[start+len(words) : end]), speaker}, s.name)
+			b.index.volume[s.speaker] += weight
 		}
-		start, weight, label = end, 0, 1
+		start, weight, label, wording = end, 0, 1, 0
 	}
 	for sentence := range text.Sentences(said) {
 		if weight >= minPassage && strings.TrimSpace(sentence) != "" || end-start > text.MaxSentence {
 			add()
 		}
 		end, weight = end+len(sentence), weight+tokens.Estimate(strings.TrimSuffix(sentence, " "))
+		if s.speaker == wire.User {
+			wording |= lexicon.Read(sentence)
+		}
 	}
 	add()
+	b.endMessage(first)
 }
 
-// addTerms indexes the text of the next passage.
-func (b *segmentBuilder) addTerms(words string) {
+// addPassage indexes the next passage, with its speaker's name among its terms.
+func (b *segmentBuilder) addPassage(p passage, t passageText, name string) {
 	first, terms := int32(len(b.entries)), 0
-	eachWord(words, func(word string, unspaced bool) {
+	add := func(word string, unspaced bool) {
 		for _, term := range b.termsOf(word, unspaced) {
 			terms++
 			if last := b.latest[term]; last >= first {
@@ -79,11 +101,34 @@ func (b *segmentBuilder) addTerms(words string) {
 			b.latest[term] = int32(len(b.entries))
 			b.entries = append(b.entries, entry{term, posting{passage: int32(len(b.index.passages)), count: 1}})
 		}
-	})
+	}
+	eachWord(t.words.text, add)
+	if name != "" {
+		eachWord(name, add)
+	}
 	for i := range b.entries[first:] {
 		b.entries[int(first)+i].terms = uint16(terms)
 	}
+	if p.role == wire.User {
+		p.announces = strings.Contains(t.words.text, goneEnding)
+		b.index.byUser++
+	}
 	b.index.terms += terms
+	b.index.passages, b.index.texts = append(b.index.passages, p), append(b.index.texts, t)
+}
+
+// goneEnding ends what stands for an image or a file in a message's words.
+var goneEnding = strings.TrimPrefix(new(wire.Part).Gone(), "[")
+
+// endMessage closes the message whose passages start at first.
+func (b *segmentBuilder) endMessage(first int) {
+	passages := b.index.passages[first:]
+	if slices.ContainsFunc(passages, func(p passage) bool { return p.announces }) {
+		for i := range passages {
+			passages[i].lacks = true
+		}
+	}
+	b.foreign, b.foreignness = b.foreign || b.foreignness > 0, 0
 }
 
 // termsOf returns a word's term IDs, which hold until the next call.
@@ -92,14 +137,16 @@ func (b *segmentBuilder) termsOf(word string, unspaced bool) []int32 {
 		b.one[0] = b.id(word)
 		return b.one[:]
 	}
-	ids, ok := b.words[word]
+	known, ok := b.words[word]
 	if !ok {
 		for _, term := range termsOf(word) {
-			ids = append(ids, b.id(term))
+			known.terms = append(known.terms, b.id(term))
 		}
-		b.words[word] = ids
+		known.foreignness = lexicon.Foreignness(lower(word))
+		b.words[word] = known
 	}
-	return ids
+	b.foreignness += known.foreignness
+	return known.terms
 }
 
 func (b *segmentBuilder) id(term string) int32 {
@@ -111,8 +158,20 @@ func (b *segmentBuilder) id(term string) int32 {
 	return id
 }
 
-// finish sorts the entries by term, by counting.
-func (b *segmentBuilder) finish() {
+func (b *segmentBuilder) finish() *Index {
+	x, s := b.index, b.segment
+	b.sortEntries()
+	x.segments = []*segment{s}
+	x.size += 88*len(x.passages) + 8*len(s.postings) + 48*len(s.termIDs)
+	if b.foreign {
+		s.grams = gramsOfTerms(s.termIDs, x.size/2/termGramBytes)
+		x.size += termGramBytes * len(s.grams)
+	}
+	return x
+}
+
+// sortEntries sorts them by term, by counting.
+func (b *segmentBuilder) sortEntries() {
 	b.segment.starts = make([]int32, len(b.latest)+2)
 	for _, e := range b.entries {
 		b.segment.starts[e.term+2]++

@@ -10,6 +10,7 @@ import (
 	"github.com/blevesearch/snowballstem/russian"
 	"github.com/clipperhouse/uax29/v2/words"
 
+	"abridge/compact/internal/lexicon"
 	"abridge/compact/internal/text"
 )
 
@@ -45,20 +46,22 @@ func eachWord(passage string, visit func(word string, unspaced bool)) {
 // termsOf returns what a word is indexed and searched by: its stem, and for a
 // compound such as user_id or app.py, those of its parts too.
 func termsOf(word string) []string {
-	word = strings.ReplaceAll(strings.ToLower(word), "’", "'")
-	if stopWords[word] {
+	word = lower(word)
+	if lexicon.IsStopWord(word) {
 		return nil
 	}
 	terms := []string{stem(word)}
 	if strings.ContainsAny(word, "_.:") && strings.ContainsFunc(word, unicode.IsLetter) {
 		for part := range strings.FieldsFuncSeq(word, func(r rune) bool { return r == '_' || r == '.' || r == ':' }) {
-			if !stopWords[part] {
+			if !lexicon.IsStopWord(part) {
 				terms = append(terms, stem(part))
 			}
 		}
 	}
 	return terms
 }
+
+func lower(word string) string { return strings.ReplaceAll(strings.ToLower(word), "’", "'") }
 
 func stem(word string) string {
 	first, _ := utf8.DecodeRuneInString(word)
@@ -76,18 +79,3 @@ func stem(word string) string {
 	}
 	return word
 }
-
-// stopWords carry a question's form and not its subject.
-var stopWords = func() map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(`
-		a about after again all also am an and any are as at be because been before being between both but by
-		can can't could did didn't do does doesn't doing don't during each for from had has have having he her here hers him his how
-		i i'd i'll i'm i've if in into is isn't it it's its just let's me might more most much my no nor not of off on once only or other our out over
-		please same shall she should so some such than that that's the their them then there these they this those through to too
-		under until up us very was we were what what's when where which while who whom why will with would you you're your yours
-		的 了 是 吗 呢 啊 吧 什 么 什么 是什 の は を が に か`) {
-		set[word] = true
-	}
-	return set
-}()

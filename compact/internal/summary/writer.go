@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"abridge/compact/internal/history"
+	"abridge/compact/internal/lexicon"
 	"abridge/compact/internal/text"
 	"abridge/compact/internal/tuning"
 	"abridge/tokens"
@@ -144,18 +145,8 @@ func (w *writer) ask(ctx context.Context, previous, chunk string) (string, error
 // clean returns the summary in a model's answer about a text of some weight.
 func (w *writer) clean(answer string, read int) (string, error) {
 	answer = strings.TrimSpace(text.WithoutReasoning(answer))
-	if weight := tokens.Estimate(answer); weight < min(minSummary, read/4+1) || weight < 4*minSummary && isRefusal(answer) {
+	if weight := tokens.Estimate(answer); weight < min(minSummary, read/4+1) || weight < 4*minSummary && lexicon.Read(answer).Has(lexicon.Refusal) {
 		return "", errTooShort
 	}
 	return strings.Clone(text.Clip(answer, tuning.Overrun*w.room)), nil
-}
-
-func isRefusal(answer string) bool {
-	opening := strings.ToLower(strings.ReplaceAll(text.FirstPiece(answer, 40), "’", "'"))
-	for _, words := range []string{"i'm sorry", "i am sorry", "sorry,", "i can't", "i cannot", "i'm unable", "i am unable", "i won't", "i apologize", "抱歉", "对不起"} {
-		if strings.HasPrefix(opening, words) {
-			return true
-		}
-	}
-	return false
 }

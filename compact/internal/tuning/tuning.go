@@ -41,7 +41,8 @@ const (
 	// CutForRecall is what a cut must free to be made for a recall's sake, in place of a sweep.
 	CutForRecall = 0.15
 	// RoomForRecalls bounds how far below the target a cut aims, where recalls have been taking room.
-	RoomForRecalls = 0.10
+	// From 0.10 to 0.15, KdConv costs up to 9% less and LoCoMo, with fewer recent messages, recalls about a point less.
+	RoomForRecalls = 0.11
 	// Unsummarized is the most that a cut leaves to excerpts, beside one step, rather than wait
 	// for a draft to be extended. The next summary takes those messages in.
 	Unsummarized = 0.35
@@ -103,14 +104,15 @@ const (
 	FirstRequest = 0.36
 	// Instructions, when there are hundreds, would displace two thirds of the names.
 	Instructions = 0.15
-	// Names would displace code: mini-swe-agent would miss two more in a hundred of the lines that it reuses.
+	// Names would displace old steps, which a model can make more of.
 	Names = 0.22
 	// Excerpts would displace half of the user's statements.
 	Excerpts = 0.30
 	// Changed lists files, of which a long run has hundreds.
 	Changed = 0.06
 	// Statements would fill what is left: on LoCoMo, a fifth more summaries for half a point of recall.
-	Statements      = 0.60
+	Statements = 0.68
+	// AgentStatements is less, as an agent has its latest requests in place.
 	AgentStatements = 0.15
 )
 
@@ -118,8 +120,25 @@ const (
 // too long for all of it. The rest keeps the older ones from being displaced.
 const Oversized = 2.0 / 3
 
-// The worth of a user's sentence. Instructions rank before all others.
+// The worth of a user's sentence.
 const (
+	// IsRule puts what plainly reads as one before any statement. MayBeRule is for a weaker wording,
+	// such as a negation, and IsAcknowledged for a short message that got an unusually short answer.
+	IsRule         = 3
+	MayBeRule      = 1
+	IsAcknowledged = 1.25
+	// IsRoutine is for a sentence whose pairs of words are all common in the user's others, and falls to
+	// nothing for one with the share Novel of rare pairs. It outweighs all that a statement can earn.
+	IsRoutine = -3.5
+	Novel     = 0.4
+	// Crowding is the share of routine sentences from which that counts in full. Below half of it,
+	// it does not count: a few, such as date lines, crowd out nothing and are worth their room.
+	Crowding = 0.5
+	// RareWord counts for each word that the user has hardly used elsewhere, up to RareWords.
+	RareWord  = 0.1
+	RareWords = 0.3
+	// IsData is for a list or JSON, which a summary does not keep word for word.
+	IsData = 1
 	// Recency is the worth of being the newest. Without it, the oldest instructions stay and the newest go.
 	Recency = 0.5
 	// HasNumber, AboutSelf, and ProperName for each up to ProperNames, mark the facts that are
@@ -130,6 +149,20 @@ const (
 	ProperNames = 0.5
 	// IsQuestion ranks a question, which states little, below a statement. It is worth a tenth of a point on KdConv.
 	IsQuestion = -1
+)
+
+// What ties a later sentence of the user's to an earlier one. A word that only the two of them hold counts 1.
+const (
+	// RuleTie is enough for a rule, HintTie for what may be one, and StatementTie for any other sentence.
+	HintTie      = 0.7
+	RuleTie      = 0.45
+	StatementTie = 3
+	// ChangeTie multiplies the tie of a sentence that is worded as a change or as a rule.
+	ChangeTie = 2
+	// GramTie is for a word whose grams are all shared, so that a third of them tie a rule.
+	GramTie = 1.5
+	// UnspacedTie is for a character or a pair of them, as a word of two characters counts three times.
+	UnspacedTie = 0.5
 )
 
 // The worth of a mention of a name.
@@ -183,8 +216,8 @@ const (
 	Overrun = 2
 )
 
-// Recall is paid for in full on each turn, and costs the next turn its cache from
-// there on. So only a short question that is well matched gets all the room.
+// A recall is paid for in full once, and then takes room until a cut or a sweep, which costs
+// the cache. So only a short question that is well matched gets all the room.
 const (
 	// FullMatch is the share of a message's terms, by rarity, that one passage must hold.
 	// It saves 9% of the cost of LoCoMo and BEAM, for at most half a point of recall.
@@ -192,12 +225,14 @@ const (
 	// UnknownTerm is what a term that occurs nowhere counts for in that share, against one that
 	// occurs once. In full it loses 0.1 to 0.3 points of recall; as nothing it costs 2% more.
 	UnknownTerm = 0.3
-	// StatementRecall is the share of the room for a message that asks nothing. With all, LoCoMo costs a third more.
-	StatementRecall = 0.3
+	// StatementRecall is the share of the room for a message that asks nothing. What that recalls stays,
+	// and shortens the next question's recall. At 0.3, LoCoMo and KdConv cost about 5% more where a cache has breakpoints.
+	StatementRecall = 0.15
 	// MinStatement is the least share that such a message must earn to get any. It saves 4 to 6% on BEAM and LoCoMo.
 	MinStatement = 0.6
 	// ShortestRecall is the share of a recall that must fit for it to be shortened, with no room made.
-	ShortestRecall = 0.5
+	// A higher one recalls more and sweeps more: at 0.8, KdConv costs a tenth more than at 0.5 where a cache has breakpoints.
+	ShortestRecall = 0.6
 	// UsualRecall is the share of its room that a question is expected to take, when a cut is priced.
 	UsualRecall = 0.5
 )
@@ -210,15 +245,19 @@ const (
 	LengthBias = 0.3
 	// An answer seldom repeats the words of its question, but is near them, and mostly after. So a term also
 	// pulls on the passages around it. PullAfter is worth nine points of recall on LoCoMo, and PullBack 0.8 on KdConv.
-	PullAfter = 0.2
-	PullBack  = 0.08
+	PullAfter = 0.22
+	PullBack  = 0.1
 	// A pull ends where it has faded to FaintestPull, or FaintestPullBack. That bounds
 	// the work, and a rare term's quotation is 15% shorter for it.
 	FaintestPull     = 0.05
 	FaintestPullBack = 2 * FaintestPull
+	// GramWeight is that of four letters of a word against a whole term, as a word has several.
+	GramWeight = 0.3
+	// CommonGram is the share of the passages beyond which a gram is an ending or a prefix, and is left out.
+	CommonGram = 0.1
 	// MaxUserBoost bounds how much the user's passages are favoured where the assistant writes more.
 	MaxUserBoost = 3
-	// WeakestMatch is the least share of the best score that is quoted. Without it, a word
-	// that most passages hold, such as a speaker's name, fills all the room.
+	// WeakestMatch is the least share of the best score that is quoted. It keeps a word that most passages hold from
+	// filling the room. At 0.15, BEAM's recalls are about a fifth longer, and those of LoCoMo and KdConv find under half a point more.
 	WeakestMatch = 0.25
 )
