@@ -93,6 +93,31 @@ func TestOldCallsStayWholeAndAViewOfAChangedFileIsMarked(t *testing.T) {
 	})
 }
 
+func TestOnlyTheLastVersionOfARewrittenFileStays(t *testing.T) {
+	a := newAgent(t, &chatDialect, newJudge(t))
+	a.Window.Total = 2 * window
+	a.add(a.user(task))
+	for _, version := range []string{"first", "second"} {
+		a.call("write", `{"path":"fix.py","content":`+quoted(source(version, 12))+`}`, "Written.")
+	}
+	a.work(2)
+	assert.Contains(t, a.shown("assistant"), "second_total")
+	assert.NotContains(t, a.shown("assistant"), "first_total")
+}
+
+func TestAnInterruptionDoesNotDisplaceTheTask(t *testing.T) {
+	const steer = "While you are at it, put the helpers in a file of their own, next to the tests that use them."
+	a := newAgent(t, &chatDialect, newJudge(t))
+	a.Window.Total = 2 * window
+	long := "Port this.\n" + source("legacy", 30) + "Keep its names."
+	a.add(a.user(long))
+	a.call("sh", `{"command":"ls"}`, "legacy.py").add(a.user(steer))
+	a.work(3)
+	assert.Equal(t, 1, strings.Count(a.shown("user"), long))
+	assert.Contains(t, a.shown("user"), steer)
+	assert.NotContains(t, a.shown("user"), "may be finished")
+}
+
 func TestTheTaskInHandStaysWholeWithThePlanThatWasApproved(t *testing.T) {
 	const (
 		finished = "Wipe the demo database, and then seed it again with the sample data from last year."

@@ -118,6 +118,7 @@ func (s *Selection) Fill(weight, most int) {
 func (f *filling) gather() (first int) {
 	h := f.history
 	var shown []int32
+	rewritten := map[string]bool{}
 	for first = len(f.steps); first > 0; first-- {
 		n, st := first-1, &f.steps[first-1]
 		age := float64(h.Size(st.to, h.Len()).Weight) / float64(f.window)
@@ -126,7 +127,12 @@ func (f *filling) gather() (first int) {
 		}
 		fresh := 1 / (1 + tuning.StepAge*age)
 		for _, c := range st.calls {
-			f.callLines[n] = append(f.callLines[n], f.add(strings.Join(c.texts, "\n"), tuning.OwnLine*fresh)...)
+			file := c.overwrites()
+			if rewritten[file] { // an old version would pass for the current one
+				continue
+			}
+			rewritten[file] = file != ""
+			f.callLines[n] = append(f.callLines[n], f.add(strings.Join(c.texts, "\n"), c.lineWorth()*fresh)...)
 		}
 		kept, isKept := f.kept[n]
 		isShown := n >= f.dropped || f.whole[st.from]
@@ -151,6 +157,14 @@ func (f *filling) gather() (first int) {
 	}
 	f.show(shown)
 	return first
+}
+
+// lineWorth is least for a call of one line that changes nothing, which says little without its result.
+func (c *call) lineWorth() float64 {
+	if len(c.changes()) > 0 || slices.ContainsFunc(c.texts, func(s string) bool { return strings.Contains(s, "\n") }) {
+		return tuning.OwnLine
+	}
+	return tuning.LookLine
 }
 
 func covers(spans []text.Span, block text.Span) bool {

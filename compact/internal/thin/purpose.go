@@ -16,6 +16,7 @@ var (
 	skillWords   = []string{"skill", "instruction", "playbook", "guideline", "rules"}
 	askingWords  = []string{"askuser", "ask_", "_ask", "question", "clarif", "confirm", "user_input", "userinput", "human", "approval", "attempt_completion", "exitplan", "exit_plan"}
 	editingWords = []string{"edit", "write", "patch", "replace", "create_file", "insert", "append", "delete_file", "save", "diff"}
+	addingWords  = []string{"append", "insert"}
 
 	// A plan is a list of items that each have a state.
 	planShape   = regexp.MustCompile(`\[\s*\{[^\]]*"(?:status|state|done|completed)"\s*:|(?m:^|\\n)\s*[-*] \[[ xX]\] `)
@@ -28,6 +29,9 @@ var (
 	// shellEdit finds the files that a command or a patch changes.
 	shellEdit = regexp.MustCompile(`(?m)(?:\s>>?\s*|\btee (?:-a )?|^\*\*\* (?:Add|Update|Delete) File: |^\+\+\+ (?:b/)?|<path>|\b(?:rm|mv|cp|checkout|restore)(?: -\S*)*(?: \S+)?? )["']?([\w./~-]*\w\.\w+)\b` +
 		`|\b(?:sed|perl) -\w*i(?s:.*?)\s([\w./~-]*\w\.\w+)["']?[ \t]*(?:$|&&|;|\|)`)
+	// wholeShape and redirection match a call that gives all of a file's text.
+	wholeShape  = regexp.MustCompile(`"(?:contents?|file_text)"\s*:`)
+	redirection = regexp.MustCompile(`^[^\n]*\bcat (?:<<[^\n>]*)?>[^>]`)
 	// scriptEdit matches a script that writes files, whose names may stand anywhere in it.
 	scriptEdit = regexp.MustCompile(`open\([^)]*["'][wa]["']|\.write_text\(|writeFile`)
 	fileName   = regexp.MustCompile(`[\w./~-]*\w\.[A-Za-z]\w{0,5}\b`)
@@ -74,6 +78,18 @@ func (c *call) changes() (files []string) {
 		}
 	}
 	return files
+}
+
+// overwrites is the file that the call writes from start to end, or nothing.
+func (c *call) overwrites() string {
+	files := c.changes()
+	if len(files) != 1 {
+		return ""
+	}
+	if len(c.named()) > 0 && wholeShape.MatchString(c.arguments) && !c.isNamed(addingWords) || slices.ContainsFunc(c.texts, redirection.MatchString) {
+		return files[0]
+	}
+	return ""
 }
 
 // mayChange lists the names of all the files that the call could have changed.

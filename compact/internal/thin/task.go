@@ -9,13 +9,13 @@ import (
 	"abridge/tokens"
 )
 
-// KeepTask keeps the task in hand whole: the newest request, or the one that it only lets go on, and the plan that the user answered.
+// KeepTask keeps the task in hand whole: the newest request, with the one that it interrupts or only lets go on, and the plan that the user answered.
 func (s *Selection) KeepTask(weight int) {
 	h := s.history
 	var chain []int // the newest first
 	answersPlan := false
 	for r := h.LastRequest(h.Len() - 1); r >= 0; r = h.LastRequest(r - 1) {
-		if chain = append(chain, r); h.IsGoAhead(r) {
+		if chain = append(chain, r); h.IsGoAhead(r) || r > 0 && h.IsOutput(r-1) { // one that interrupts the work mostly steers it
 			continue
 		}
 		if answersPlan || !s.followsPlan(r) || !h.IsWorkedOn(r) {
@@ -85,6 +85,9 @@ func (s *Selection) KeepRequests(weight int) {
 	for r := h.LastRequest(s.cut - 1); r >= 0; r = h.LastRequest(r - 1) {
 		if said[h.Wording(r)] {
 			continue
+		}
+		if h.LastRequest(r-1) < 0 && s.scale.Weigh(h.Size(r, r+1)) > longRequest { // the notes have more of the first
+			return
 		}
 		if said[h.Wording(r)] = true; !s.keepRequest(r, longRequest, &weight) {
 			return

@@ -183,13 +183,15 @@ const (
 	Requests = 0.05
 	// OldSteps is how far above the target an agent's old steps may fill the window, and LeastOldSteps, of the room
 	// that the system prompt and tools leave, what they get however much else there is.
-	OldSteps      = 0.03
+	OldSteps      = 0.01
 	LeastOldSteps = 0.08
 	// StepReach is how many windows back steps are looked for. A line's worth is divided by 1 + StepAge times those windows.
 	StepReach = 8
 	StepAge   = 2
 	// OwnLine is the worth of a line that the assistant wrote. One that it read is worth 1/√(1 + n/LongResult) in a result of weight n.
+	// LookLine is that of a call of one line which changes nothing.
 	OwnLine    = 3
+	LookLine   = 0.5
 	LongResult = 500
 )
 
