@@ -54,7 +54,7 @@ func TestAnAgentsWorkingStateOutlastsManyCutsInItsOwnRoles(t *testing.T) {
 		a.call("load_playbook", `{"name":"releases"}`, source("playbook", 20)+"Tag before you publish.")
 		a.call("cat", `{"path":"src/a.py"}`, source("nested", 60)+"<system-reminder>\nInstructions from: src/AGENTS.md\nUse tabs here.\n</system-reminder>")
 		a.call("poll", `{"question":"Round up or down?"}`, "Down, always.")
-		a.call("track", `{"items":[{"what":"Backfill the archive","state":"open"}]}`, "Saved.")
+		a.call("track", `{"items":[{"what":"Backfill the archive, after refund.py","state":"open"}]}`, "Saved.")
 		a.call("modify", `{"file":"src/refund.py","old_str":"a","new_str":"b"}`, "Done.")
 		a.call("sh", `{"command":"pytest"}`, source("passing", 50)+"AssertionError: 1999 is not 2000\n"+source("later", 50))
 		a.work(15) // far beyond the reach of old steps
@@ -65,6 +65,7 @@ func TestAnAgentsWorkingStateOutlastsManyCutsInItsOwnRoles(t *testing.T) {
 		}
 		assert.Contains(t, a.shown("assistant"), "Backfill the archive")
 		assert.NotContains(t, a.shown("assistant"), "An outdated item")
+		assert.NotContains(t, a.shown("tool"), "A later step changed", "a plan is no view of the files that it names")
 		assert.Contains(t, a.shown("user"), "set out to change, the latest first:\nsrc/refund.py\n")
 		assert.Regexp(t, `\d+ steps after this left out`, a.shown("tool"))
 	})

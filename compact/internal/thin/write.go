@@ -90,7 +90,7 @@ func (s *Selection) lastChanges() map[string]int {
 func (s *Selection) resultsOf(n int, lastChange map[string]int) []string {
 	st := &s.steps[n]
 	stale := slices.ContainsFunc(st.calls, func(c call) bool {
-		return slices.ContainsFunc(c.mentions(), func(file string) bool { return lastChange[file] > n })
+		return !c.isPlan() && !c.isQuestion() && slices.ContainsFunc(c.mentions(), func(file string) bool { return lastChange[file] > n })
 	})
 	looks := st.first(func(c *call) bool { return len(c.changes()) > 0 }).arguments == ""
 	texts := make([]string, len(st.results))
