@@ -52,7 +52,7 @@ func (m Manner) Cap(prompt int) int {
 	if m.Window == 0 {
 		return m.most
 	}
-	margin := prompt / 4
+	margin := max(prompt/4, (m.Window-prompt)/2) // dense text can have a third more tokens than its estimate
 	if m.counted {
 		margin = prompt / 32
 	}

@@ -44,7 +44,7 @@ func TestARefusalTeachesAManner(t *testing.T) {
 func TestACapFitsBesideThePrompt(t *testing.T) {
 	capped := Manner{most: usualCap}
 	assert.Zero(t, Manner{Window: 4000}.Cap(2000))
-	assert.Equal(t, 1500, capped.AfterOverflow(2000, Overflow{Limit: 4000}).Cap(2000))
+	assert.Equal(t, 1000, capped.AfterOverflow(2000, Overflow{Limit: 4000}).Cap(2000))
 	assert.Equal(t, usualCap/2, capped.AfterOverflow(2000, Overflow{}).Cap(2000))
 	assert.Equal(t, capped, capped.AfterOverflow(5000, Overflow{Limit: 4000}), "the prompt must shrink")
 	assert.Equal(t, capped, capped.AfterOverflow(2000, Overflow{Limit: 4000, InputOnly: true}))
