@@ -234,7 +234,7 @@ const (
 	MinStatement = 0.6
 	// ShortestRecall is the share of a recall that must fit for it to be shortened, with no room made.
 	// A higher one recalls more and sweeps more: at 0.8, KdConv costs a tenth more than at 0.5 where a cache has breakpoints.
-	ShortestRecall = 0.65
+	ShortestRecall = 0.6
 	// UsualRecall is the share of its room that a question is expected to take, when a cut is priced.
 	UsualRecall = 0.5
 )
