@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"abridge/compact/internal/lexicon"
 	"abridge/compact/internal/tuning"
@@ -54,6 +55,30 @@ func (x *Index) Companions(i int32) []int32 {
 	return slices.DeleteFunc(all, func(other int32) bool { return other == i })
 }
 
+// companionMemo keeps the companions of rules that were quoted, which cost far more to find than a search does.
+type companionMemo struct {
+	sync.Mutex
+	of map[int32][]int32
+}
+
+// maxMemo bounds what an index grows by, to some tens of kilobytes.
+const maxMemo = 512
+
+// knownCompanions is Companions, whose result must not be changed.
+func (x *Index) knownCompanions(i int32) []int32 {
+	x.memo.Lock()
+	defer x.memo.Unlock()
+	companions, known := x.memo.of[i]
+	if !known {
+		if x.memo.of == nil || len(x.memo.of) == maxMemo {
+			x.memo.of = map[int32][]int32{}
+		}
+		companions = x.Companions(i)
+		x.memo.of[i] = companions
+	}
+	return companions
+}
+
 func appendNew(all []int32, more ...int32) []int32 {
 	for _, i := range more {
 		if !slices.Contains(all, i) {
@@ -71,7 +96,7 @@ func (x *Index) withCompanions(chosen []int32, scores []float32, asker int) []in
 	for _, i := range chosen {
 		companions := x.announcements(i)
 		if x.passages[i].wording.Has(lexicon.MaybeRule) {
-			companions = x.Companions(i)
+			companions = x.knownCompanions(i)
 		}
 		for _, other := range companions {
 			if int(x.passages[other].message) != asker {

@@ -23,6 +23,7 @@ type Index struct {
 	volume   [4]int // the passages' weight, by role
 	byUser   int    // how many of the passages are the user's
 	size     int    // bytes
+	memo     companionMemo
 }
 
 // segment has the terms of messages that were indexed together.
