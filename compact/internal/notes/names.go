@@ -12,7 +12,7 @@ import (
 	"abridge/tokens"
 )
 
-// reach is how far back names and lines of code are looked for, as a multiple of
+// reach is how far back names are looked for, as a multiple of
 // the weight that they may take. It bounds the work on a long history.
 const reach = 120
 

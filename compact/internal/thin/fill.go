@@ -161,7 +161,7 @@ func (f *filling) gather() (first int) {
 
 // lineWorth is least for a call of one line that changes nothing, which says little without its result.
 func (c *call) lineWorth() float64 {
-	if len(c.changes()) > 0 || slices.ContainsFunc(c.texts, func(s string) bool { return strings.Contains(s, "\n") }) {
+	if len(c.changed) > 0 || slices.ContainsFunc(c.texts, func(s string) bool { return strings.Contains(s, "\n") }) {
 		return tuning.OwnLine
 	}
 	return tuning.LookLine

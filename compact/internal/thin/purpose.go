@@ -52,7 +52,7 @@ func (c *call) isQuestion() bool {
 
 // loadsInstructions reports whether the call brings a skill, or reads a file of instructions.
 func (c *call) loadsInstructions() bool {
-	return c.isNamed(skillWords) || len(c.arguments) < 400 && history.IsInstructionFile(c.arguments) && len(c.changes()) == 0
+	return c.isNamed(skillWords) || len(c.arguments) < 400 && history.IsInstructionFile(c.arguments) && len(c.changed) == 0
 }
 
 // named lists the arguments that are nothing but a file's name.
@@ -60,8 +60,7 @@ func (c *call) named() []string {
 	return slices.DeleteFunc(slices.Clone(c.texts), func(s string) bool { return len(s) > 300 || s == "" || fileName.FindString(s) != s })
 }
 
-// changes lists the files that the call sets out to change.
-func (c *call) changes() (files []string) {
+func (c *call) findChanged() (files []string) {
 	editing := !viewShape.MatchString(text.FirstPiece(c.arguments, 300)) && (c.isNamed(editingWords) || editShape.MatchString(c.arguments))
 	if files = c.named(); len(files) > 0 {
 		if editing {
@@ -82,7 +81,7 @@ func (c *call) changes() (files []string) {
 
 // overwrites is the file that the call writes from start to end, or nothing.
 func (c *call) overwrites() string {
-	files := c.changes()
+	files := c.changed
 	if len(files) != 1 {
 		return ""
 	}
@@ -94,7 +93,7 @@ func (c *call) overwrites() string {
 
 // mayChange lists the names of all the files that the call could have changed.
 func (c *call) mayChange() []string {
-	files := c.changes()
+	files := slices.Clone(c.changed)
 	for _, command := range c.texts {
 		if len(c.named()) == 0 && scriptEdit.MatchString(command) {
 			files = append(files, fileName.FindAllString(command, -1)...)

@@ -12,7 +12,7 @@ import (
 
 func callOf(tool, arguments string) *call {
 	part := wire.Part{Kind: wire.Call, Text: arguments}
-	return &call{tool, arguments, slices.Collect(part.Arguments())}
+	return new(newCall(tool, arguments, slices.Collect(part.Arguments())))
 }
 
 func TestTheFilesThatACallChangesAreFound(t *testing.T) {
@@ -28,7 +28,7 @@ func TestTheFilesThatACallChangesAreFound(t *testing.T) {
 		callOf("str_replace_editor", `{"command":"view","path":"a.go"}`):                  nil,
 		shell("sed -n '1,5p' a.py 2>/dev/null | grep x"):                                  nil,
 	} {
-		assert.Equal(t, want, c.changes(), c.arguments)
+		assert.Equal(t, want, c.changed, c.arguments)
 	}
 }
 

@@ -130,7 +130,7 @@ func (s *Selection) Changed() (files []string) {
 	seen := map[string]bool{}
 	for _, st := range slices.Backward(s.steps[:s.dropped]) {
 		for _, c := range st.calls {
-			for _, file := range c.changes() {
+			for _, file := range c.changed {
 				if !seen[file] {
 					seen[file], files = true, append(files, file)
 				}

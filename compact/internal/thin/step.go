@@ -24,6 +24,14 @@ type call struct {
 	tool, arguments string
 	// texts are the strings among the arguments, or all of them if they are no JSON.
 	texts []string
+	// changed are the files that the call sets out to change.
+	changed []string
+}
+
+func newCall(tool, arguments string, texts []string) call {
+	c := call{tool: tool, arguments: arguments, texts: texts}
+	c.changed = c.findChanged()
+	return c
 }
 
 // result is the text of one part of a message.
@@ -62,7 +70,7 @@ func (s step) withCalls(h *history.History) step {
 		for n, p := range m.Parts {
 			switch p.Kind {
 			case wire.Call:
-				s.calls = append(s.calls, call{p.Tool, p.Text, slices.Collect(p.Arguments())})
+				s.calls = append(s.calls, newCall(p.Tool, p.Text, slices.Collect(p.Arguments())))
 				s.tied = s.tied || p.Value == wire.Span{}
 			case wire.Result:
 				s.results = append(s.results, result{i, n, p.Text})
@@ -82,7 +90,7 @@ func (s step) withCommand(h *history.History) step {
 		tool = "shell"
 	}
 	s.inText, s.to = true, s.to+1
-	s.calls, s.results = []call{{tool, command, []string{command}}}, []result{{s.answers, 0, h.Content(s.answers).Said}}
+	s.calls, s.results = []call{newCall(tool, command, []string{command})}, []result{{s.answers, 0, h.Content(s.answers).Said}}
 	return s
 }
 

@@ -92,7 +92,7 @@ func (s *Selection) resultsOf(n int, lastChange map[string]int) []string {
 	stale := slices.ContainsFunc(st.calls, func(c call) bool {
 		return !c.isPlan() && !c.isQuestion() && slices.ContainsFunc(c.mentions(), func(file string) bool { return lastChange[file] > n })
 	})
-	looks := st.first(func(c *call) bool { return len(c.changes()) > 0 }).arguments == ""
+	looks := st.first(func(c *call) bool { return len(c.changed) > 0 }).arguments == ""
 	texts := make([]string, len(st.results))
 	for i, r := range st.results {
 		spans := slices.SortedFunc(slices.Values(append(s.kept[n][i], opening(r.text))), func(a, b text.Span) int { return a.Start - b.Start })
