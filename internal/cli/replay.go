@@ -14,6 +14,7 @@ import (
 
 	"abridge/internal/config"
 	"abridge/internal/replay"
+	"abridge/internal/transcript"
 	"abridge/proxy"
 	"abridge/proxy/provider"
 	"abridge/tokens"
@@ -135,9 +136,13 @@ func readConversations(path string, stdin io.Reader) ([]*replay.Conversation, er
 		defer func() { _ = file.Close() }() // it was only read
 		from = file
 	}
-	all, err := replay.Read(from)
+	saved, err := transcript.Read(from)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	all := make([]*replay.Conversation, len(saved))
+	for i, c := range saved {
+		all[i] = &replay.Conversation{Conversation: c}
 	}
 	return all, nil
 }

@@ -3,12 +3,10 @@ package replay
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"abridge/compact"
-	"abridge/compact/wire"
 	"abridge/tokens"
 )
 
@@ -76,18 +74,16 @@ type Compaction struct {
 func Run(ctx context.Context, s Settings, all []*Conversation) (*Report, error) {
 	report := &Report{Settings: s, Prices: all[0].Tariff.shares()}
 	for _, c := range all {
-		m := meter{Settings: s, player: newPlayer(s.Policy, c)}
-		m.result = Result{
-			Number: c.number, Line: c.line, Model: c.Model, Messages: len(c.messages), Window: c.Window,
-			Cache: c.Tariff.Cache, Prices: c.Tariff.shares(), Compactions: []Compaction{},
-		}
-		if err := m.play(ctx, func(t *compact.Turn) bool { m.measure(t); return true }); err != nil {
+		p := NewPlayer(s.Policy, c)
+		m := NewMeter(p, s.ModelSummaries)
+		err := p.Play(ctx, func(t Step) bool { m.Measure(t); return true })
+		if p.Close(); err != nil {
 			return nil, err
 		}
-		m.result.Totals = Totals{m.everything.bill(c.Tariff), m.abridged.bill(c.Tariff)}
-		report.Everything.add(m.result.Everything)
-		report.Abridged.add(m.result.Abridged)
-		report.Conversations = append(report.Conversations, m.result)
+		result := m.Result()
+		report.Everything.add(result.Everything)
+		report.Abridged.add(result.Abridged)
+		report.Conversations = append(report.Conversations, result)
 	}
 	if slices.ContainsFunc(all, func(c *Conversation) bool { return !c.Tariff.Dollars }) {
 		report.Everything.Dollars, report.Abridged.Dollars = 0, 0
@@ -95,10 +91,11 @@ func Run(ctx context.Context, s Settings, all []*Conversation) (*Report, error) 
 	return report, nil
 }
 
-// meter measures the turns of one conversation.
-type meter struct {
-	Settings
-	*player
+// Meter measures the turns of one conversation.
+type Meter struct {
+	player *Player
+	// pricesSummaries is Settings.ModelSummaries.
+	pricesSummaries      bool
 	result               Result
 	everything, abridged account
 
@@ -113,32 +110,47 @@ type meter struct {
 // extent is the length of a request, or of its beginning.
 type extent struct{ messages, tokens int }
 
-func (m *meter) measure(t *compact.Turn) {
+// NewMeter returns a Meter for the steps that p plays.
+func NewMeter(p *Player, pricesSummaries bool) *Meter {
+	return &Meter{player: p, pricesSummaries: pricesSummaries, result: Result{
+		Number: p.Number, Line: p.Line, Model: p.Model, Messages: len(p.Messages), Window: p.Window,
+		Cache: p.Tariff.Cache, Prices: p.Tariff.shares(), Compactions: []Compaction{},
+	}}
+}
+
+// Result is the outcome so far.
+func (m *Meter) Result() Result {
+	m.result.Totals = Totals{m.everything.bill(m.player.Tariff), m.abridged.bill(m.player.Tariff)}
+	return m.result
+}
+
+// Measure takes each step, in order.
+func (m *Meter) Measure(t Step) {
 	r, gauge := &m.result, t.Gauge()
 	summary, notes, recalled := t.Shown()
 	turn := Turn{Sent: gauge.Sent, Forwarded: gauge.Tokens, Recalled: tokens.Estimate(recalled)}
-	if m.done != nil {
-		r.Compactions = append(r.Compactions, Compaction{len(r.Turns) + 1, m.done.TokensBefore, turn.Forwarded, m.done.Kept, m.done.Dropped})
-		if written := tokens.Estimate(summary); m.ModelSummaries && written > 0 {
-			m.addSummaryCall(turn.Sent, turn.Forwarded-written-tokens.Estimate(notes)-turn.Recalled, gauge.Fixed, written)
+	if t.Compacted != nil {
+		r.Compactions = append(r.Compactions, Compaction{len(r.Turns) + 1, t.Compacted.TokensBefore, turn.Forwarded, t.Compacted.Kept, t.Compacted.Dropped})
+		if written := tokens.Estimate(summary); m.pricesSummaries && written > 0 {
+			m.addSummaryCall(t.Compacted.TokensBefore, turn.Sent, turn.Forwarded-written-tokens.Estimate(notes)-turn.Recalled, gauge.Fixed, written)
 		}
 	}
 
-	length, shared := m.asked, extent{m.asked, m.last.Forwarded}
+	length, shared := t.Asked, extent{t.Asked, m.last.Forwarded}
 	if gauge.Compaction != "none" {
 		shared = m.sharedPrefix(t.Body().String())
 		length = len(m.forwarded)
 	}
 	m.earlier = slices.DeleteFunc(m.earlier, func(e extent) bool { return e.messages > shared.messages })
 	turn.Cached = min(shared.tokens, turn.Forwarded, m.last.Forwarded)
-	if m.Tariff.Cache == Breakpoints {
+	if m.player.Tariff.Cache == Breakpoints {
 		turn.Cached = m.longestEarlier(turn.Forwarded)
 	}
 	m.earlier = append(m.earlier, extent{length, turn.Forwarded})
 	r.Turns, r.Usable = append(r.Turns, turn), gauge.Usable
 
-	m.everything.addRequest(m.Tariff.usage(turn.Sent, m.last.Sent), m.Window)
-	m.abridged.addRequest(m.Tariff.usage(turn.Forwarded, turn.Cached), m.Window)
+	m.everything.addRequest(m.player.Tariff.usage(turn.Sent, m.last.Sent), m.player.Window)
+	m.abridged.addRequest(m.player.Tariff.usage(turn.Forwarded, turn.Cached), m.player.Window)
 	if m.everything.tooLong > 0 && r.OutgrownAt == 0 {
 		r.OutgrownAt = len(r.Turns)
 	}
@@ -146,7 +158,7 @@ func (m *meter) measure(t *compact.Turn) {
 }
 
 // longestEarlier is the tokens of the longest of the earlier requests that has at most so many.
-func (m *meter) longestEarlier(most int) int {
+func (m *Meter) longestEarlier(most int) int {
 	for _, e := range slices.Backward(m.earlier) {
 		if e.tokens <= most {
 			return e.tokens
@@ -156,17 +168,17 @@ func (m *meter) longestEarlier(most int) int {
 }
 
 // addSummaryCall charges for the summary of a compaction that kept so many of the tokens sent, the fixed ones among them.
-func (m *meter) addSummaryCall(sent, kept, fixed, written int) {
+func (m *Meter) addSummaryCall(before, sent, kept, fixed, written int) {
 	// Another model reads a transcript: the last summary, and what is newly dropped.
 	dropped := sent - kept
 	call := tokens.Usage{Prompt: m.summary + max(dropped-m.dropped, 0) + instructionTokens}
-	if m.Tariff.OwnSummaries { // the chat's own reads the request as it was, up to the cut
-		beginning := max(m.done.TokensBefore-kept, 0) + fixed
+	if m.player.Tariff.OwnSummaries { // the chat's own reads the request as it was, up to the cut
+		beginning := max(before-kept, 0) + fixed
 		cached := min(beginning, m.last.Forwarded)
-		if m.Tariff.Cache == Breakpoints {
+		if m.player.Tariff.Cache == Breakpoints {
 			cached = m.longestEarlier(beginning)
 		}
-		call = m.Tariff.usage(beginning+instructionTokens, cached)
+		call = m.player.Tariff.usage(beginning+instructionTokens, cached)
 	}
 	call.Completion = written
 	m.abridged.summaries = m.abridged.summaries.Plus(call)
@@ -174,11 +186,11 @@ func (m *meter) addSummaryCall(sent, kept, fixed, written int) {
 }
 
 // sharedPrefix is what a request begins with that the last one began with too. Its messages are the whole ones.
-func (m *meter) sharedPrefix(body string) extent {
-	before, now := m.forwarded, gjson.Get(body, "messages").Array()
+func (m *Meter) sharedPrefix(body string) extent {
+	before, now := m.forwarded, gjson.Get(body, m.player.Format.Layout().Messages).Array()
 	if m.forwarded = now; before == nil { // the last request went as it was
-		for _, sent := range m.messages[:min(len(now), len(m.messages))] {
-			before = append(before, gjson.Parse(sent.raw))
+		for _, sent := range m.player.Messages[:min(len(now), len(m.player.Messages))] {
+			before = append(before, gjson.Parse(sent))
 		}
 	}
 	var same []string
@@ -190,11 +202,7 @@ func (m *meter) sharedPrefix(body string) extent {
 		}
 		same = append(same, now[i].Raw)
 	}
-	prefix, err := m.engine.Parse(wire.Chat, []byte(m.opening+strings.Join(same, ",")+"]}"), compact.Scope{}, len(same))
-	if err != nil {
-		return extent{} // it cannot be: these messages have been parsed before
-	}
-	return extent{len(same), prefix.Weight() + partial}
+	return extent{len(same), m.player.Weigh(same) + partial}
 }
 
 func commonPrefix(a, b string) string {

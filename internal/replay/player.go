@@ -5,108 +5,125 @@ package replay
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"abridge/compact"
-	"abridge/compact/wire"
+	"abridge/internal/transcript"
+	"abridge/tokens"
 )
 
-// player sends one conversation through an engine of its own.
-type player struct {
-	*Conversation
-	policy *compact.Policy
-	engine *compact.Engine
-	// opening is a request's text before its first message.
-	opening string
-	// asked counts the messages of this turn's request, as sent.
-	asked int
-	// done is the compaction that went into force at this turn, or nil.
-	done *compact.Event
+// Conversation is a saved one, and what is assumed of its model.
+type Conversation struct {
+	*transcript.Conversation
+	Window tokens.Window
+	Tariff Tariff
 }
 
-func newPlayer(policy *compact.Policy, c *Conversation) *player {
-	p := &player{Conversation: c, policy: policy, opening: `{"messages":[`}
-	if fields := strings.TrimSpace(c.fields[1 : len(c.fields)-1]); fields != "" {
-		p.opening = "{" + fields + `,"messages":[`
+// Request returns the body of a request with these messages.
+func (c *Conversation) Request(messages []string) string {
+	return c.opening() + strings.Join(messages, ",") + "]}"
+}
+
+// opening is a request's text before its first message.
+func (c *Conversation) opening() string {
+	list := strconv.Quote(c.Format.Layout().Messages) + ":["
+	if fields := strings.TrimSpace(c.Fields[1 : len(c.Fields)-1]); fields != "" {
+		return "{" + fields + "," + list
 	}
+	return "{" + list
+}
+
+// Writer is a model that writes the summaries of its own chat.
+type Writer interface {
+	compact.Summarizer
+	compact.Continuer
+}
+
+// Player sends one conversation through an engine of its own. It must be closed.
+type Player struct {
+	*Conversation
+	// Writer may be nil, for excerpts in place of summaries.
+	Writer Writer
+
+	policy *compact.Policy
+	engine *compact.Engine
+	// done is the compaction that this turn made, or nil.
+	done *compact.Event
+	// dropped counts the messages that the last compaction left out.
+	dropped int
+}
+
+// Step is one request as the engine has decided on it. It is valid only during the visit that is given it.
+type Step struct {
+	*compact.Turn
+	// Asked counts the messages as the client sent them, and Dropped those before the cut, leading system messages aside.
+	Asked, Dropped int
+	// Compacted is the compaction that this request made, or nil.
+	Compacted *compact.Event
+}
+
+// NewPlayer returns a Player that has yet to play c.
+func NewPlayer(policy *compact.Policy, c *Conversation) *Player {
+	p := &Player{Conversation: c, policy: policy}
 	p.engine = compact.New(compact.Options{Report: func(e *compact.Event) {
 		if e.Kind == compact.EventDone {
-			p.done = new(*e)
+			p.done, p.dropped = new(*e), e.Dropped
 		}
 	}})
 	return p
 }
 
-// play shows each turn to visit, until that returns false. The requests grow in
+// Close ends the engine.
+func (p *Player) Close() { p.engine.Close() }
+
+// Play shows each turn to visit, until that returns false. The requests grow in
 // one buffer, so only the bytes of their messages outlast a visit.
-func (p *player) play(ctx context.Context, visit func(*compact.Turn) bool) error {
-	defer p.engine.Close()
-	body := []byte(p.opening)
-	for i, m := range p.messages {
+func (p *Player) Play(ctx context.Context, visit func(Step) bool) error {
+	body, more := []byte(p.opening()), true
+	for i := 0; i < len(p.Messages) && more; i++ {
 		if i > 0 {
 			body = append(body, ',')
 		}
-		if body = append(body, m.raw...); !p.asksAt(i) {
+		if body = append(body, p.Messages[i]...); !p.AsksAt(i) {
 			continue
 		}
-		history, err := p.engine.Parse(wire.Chat, append(body, "]}"...), compact.Scope{}, i+1)
-		if err != nil {
-			return fmt.Errorf("line %d: the request that ends with message %d: %w", p.line, i+1, err)
-		}
-		request := compact.Request{History: history, Policy: p.policy, Window: p.Window}
-		if p.Tariff.Dollars {
-			request.Price, request.SummaryPrice = p.Tariff.Chat, p.Tariff.Summary
-		}
-		p.asked = i + 1
-		turn := p.engine.Prepare(ctx, request)
-		turn.Accepted(ctx)
-		more := visit(turn)
-		p.done = nil
-		turn.Finish()
-		p.engine.Wait()
-		if !more || ctx.Err() != nil {
-			return ctx.Err()
+		if err := p.send(ctx, append(body, "]}"...), i+1, func(s Step) { more = visit(s) }); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// Show returns the request body that would be forwarded at a turn, counted from 1.
-func Show(ctx context.Context, policy *compact.Policy, c *Conversation, turn int) (body string, err error) {
-	err = newPlayer(policy, c).play(ctx, func(t *compact.Turn) bool {
-		if turn--; turn == 0 {
-			body = strings.Clone(t.Body().String())
-		}
-		return turn > 0
-	})
-	return body, err
+// Branch shows visit one more turn, which has these messages.
+func (p *Player) Branch(ctx context.Context, messages []string, visit func(Step)) error {
+	return p.send(ctx, []byte(p.Request(messages)), len(messages), visit)
 }
 
-// Transcript lays out a request's messages for reading.
-func Transcript(body string) string {
-	var out strings.Builder
-	tools := map[string]string{} // by call ID
-	for _, raw := range gjson.Get(body, wire.Chat.Layout().Messages).Array() {
-		m := wire.Decode(wire.Chat, raw.Raw)
-		heading := m.RoleName
-		for _, part := range m.Parts {
-			if part.Kind == wire.Call && part.CallID != "" {
-				tools[part.CallID] = part.Tool
-			} else if tool := tools[part.CallID]; tool != "" {
-				heading = m.RoleName + ": " + tool
-			}
-		}
-		fmt.Fprintf(&out, "\n──── %s ────\n", heading)
-		if text := m.Text(); text != "" {
-			fmt.Fprintln(&out, text)
-		}
-		for _, part := range m.Parts {
-			if part.Kind == wire.Call {
-				fmt.Fprintf(&out, "[calls %s] %s\n", part.Tool, part.Text)
-			}
-		}
+// send returns once any summary that the turn called for has been written.
+func (p *Player) send(ctx context.Context, body []byte, messages int, visit func(Step)) error {
+	history, err := p.engine.Parse(p.Format, body, compact.Scope{}, messages)
+	if err != nil {
+		return fmt.Errorf("line %d: the request that ends with message %d: %w", p.Line, messages, err)
 	}
-	return strings.Trim(out.String(), "\n")
+	request := compact.Request{History: history, Policy: p.policy, Window: p.Window, Summarizer: p.Writer, Continuer: p.Writer}
+	if p.Tariff.Dollars {
+		request.Price, request.SummaryPrice = p.Tariff.Chat, p.Tariff.Summary
+	}
+	turn := p.engine.Prepare(ctx, request)
+	turn.Accepted(ctx)
+	visit(Step{turn, messages, p.dropped, p.done})
+	p.done = nil
+	turn.Finish()
+	p.engine.Wait()
+	return ctx.Err()
+}
+
+// Weigh estimates the tokens of a request with these messages.
+func (p *Player) Weigh(messages []string) int {
+	h, err := p.engine.Parse(p.Format, []byte(p.Request(messages)), compact.Scope{}, len(messages))
+	if err != nil {
+		return 0 // it cannot be, for messages that have been played
+	}
+	return h.Weight()
 }

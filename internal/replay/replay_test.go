@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"abridge/compact"
+	"abridge/internal/transcript"
 	"abridge/tokens"
 )
 
@@ -26,11 +27,9 @@ func longChat(t testing.TB, exchanges, size, window int) *Conversation {
 		messages = append(messages, fmt.Sprintf(`{"role":"user","content":"What grows in bed %d?"}`, i+1),
 			fmt.Sprintf(`{"role":"assistant","content":"Bed %d has beans. %s"}`, i+1, strings.Repeat("Water them at dusk and hoe weekly. ", size)))
 	}
-	all, err := Read(strings.NewReader("[" + strings.Join(messages, ",") + "]"))
+	all, err := transcript.Read(strings.NewReader("[" + strings.Join(messages, ",") + "]"))
 	require.NoError(t, err)
-	all[0].Window = tokens.Window{Total: window, Source: tokens.Configured}
-	all[0].Tariff = NewTariff(nil, nil, false, Overrides{})
-	return all[0]
+	return &Conversation{all[0], tokens.Window{Total: window, Source: tokens.Configured}, NewTariff(nil, nil, false, Overrides{})}
 }
 
 func settings() Settings {
@@ -149,10 +148,10 @@ func TestDollarsAreSummedOnlyIfEveryModelHasAPrice(t *testing.T) {
 }
 
 func TestAMessageThatCannotFitIsReported(t *testing.T) {
-	all, err := Read(strings.NewReader(fmt.Sprintf(`{"role":"user","content":%q}`, strings.Repeat("word ", 2000))))
+	all, err := transcript.Read(strings.NewReader(fmt.Sprintf(`{"role":"user","content":%q}`, strings.Repeat("word ", 2000))))
 	require.NoError(t, err)
-	all[0].Window.Total, all[0].Tariff = 1000, NewTariff(nil, nil, false, Overrides{})
-	assert.Contains(t, run(t, settings(), all...).String(), "Even through abridge, 1 turn would not have fit")
+	c := &Conversation{all[0], tokens.Window{Total: 1000}, NewTariff(nil, nil, false, Overrides{})}
+	assert.Contains(t, run(t, settings(), c).String(), "Even through abridge, 1 turn would not have fit")
 }
 
 func TestShowGivesWhatIsForwarded(t *testing.T) {

@@ -1,4 +1,4 @@
-package replay
+package transcript
 
 import (
 	"bufio"
@@ -16,45 +16,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"abridge/tokens"
+	"abridge/compact/wire"
 )
 
 const maxFile = 1 << 30
 
 var roles = []string{"system", "developer", "user", "assistant", "tool", "function"}
-
-// Conversation is a saved history, with the other fields of its request.
-type Conversation struct {
-	Model string
-	// Window and Tariff are for the caller to fill in.
-	Window tokens.Window
-	Tariff Tariff
-
-	number, line int
-	fields       string // a JSON object
-	messages     []message
-}
-
-type message struct{ role, raw string }
-
-// asksAt reports whether a client would have sent the messages up to i: the
-// model spoke next, or the history ends there unanswered.
-func (c *Conversation) asksAt(i int) bool {
-	if c.messages[i].role == "assistant" {
-		return false
-	}
-	return i+1 == len(c.messages) || c.messages[i+1].role == "assistant"
-}
-
-// Turns is the number of requests that it took.
-func (c *Conversation) Turns() (turns int) {
-	for i := range c.messages {
-		if c.asksAt(i) {
-			turns++
-		}
-	}
-	return turns
-}
 
 // Read returns the conversations in a file of JSON values, gzipped or not. A value
 // is a request body, an array of messages or of bodies, or one message of a run.
@@ -83,7 +50,7 @@ func Read(from io.Reader) ([]*Conversation, error) {
 	}
 	for _, c := range r.all {
 		if c.Turns() == 0 {
-			return nil, fmt.Errorf("line %d: the conversation has no message for a model to answer", c.line)
+			return nil, fmt.Errorf("line %d: the conversation has no message for a model to answer", c.Line)
 		}
 	}
 	return r.all, nil
@@ -175,7 +142,7 @@ func (r *reader) add(value gjson.Result) (err error) {
 
 func (r *reader) open(at gjson.Result, fields string) *Conversation {
 	r.run = nil
-	return &Conversation{Model: gjson.Get(fields, "model").Str, number: len(r.all) + 1, line: r.line(at.Index), fields: fields}
+	return &Conversation{Model: gjson.Get(fields, "model").Str, Number: len(r.all) + 1, Line: r.line(at.Index), Format: wire.Chat, Fields: fields}
 }
 
 func (r *reader) addHistory(c *Conversation, messages gjson.Result) (err error) {
@@ -190,9 +157,9 @@ func (r *reader) addHistory(c *Conversation, messages gjson.Result) (err error) 
 		err = r.addMessage(c, m)
 		return err == nil
 	})
-	if earlier := r.ends[extended]; earlier != nil && len(earlier.messages) > 0 {
+	if earlier := r.ends[extended]; earlier != nil && len(earlier.Messages) > 0 {
 		delete(r.ends, extended)
-		earlier.Model, earlier.fields, earlier.messages = c.Model, c.fields, c.messages
+		earlier.Model, earlier.Fields, earlier.Messages = c.Model, c.Fields, c.Messages
 		c = earlier
 	} else {
 		r.all = append(r.all, c)
@@ -215,8 +182,8 @@ func (r *reader) addMessage(c *Conversation, m gjson.Result) error {
 	case content.IsArray() && content.Get(`#(type%"tool_*")`).Exists():
 		cause = "is in Anthropic's Messages format; want OpenAI's chat format"
 	default:
-		c.messages = append(c.messages, message{role.Str, m.Raw})
+		c.Messages = append(c.Messages, m.Raw)
 		return nil
 	}
-	return r.fault(m, fmt.Sprintf("message %d %s", len(c.messages)+1, cause))
+	return r.fault(m, fmt.Sprintf("message %d %s", len(c.Messages)+1, cause))
 }

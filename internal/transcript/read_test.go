@@ -1,4 +1,4 @@
-package replay
+package transcript_test
 
 import (
 	"bytes"
@@ -10,6 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"abridge/internal/replay"
+	"abridge/internal/transcript"
 )
 
 const (
@@ -44,21 +47,21 @@ func TestEveryFormGivesTheSameConversation(t *testing.T) {
 		"UTF-16":             wide,
 	} {
 		t.Run(name, func(t *testing.T) {
-			all, err := Read(strings.NewReader(text))
+			all, err := transcript.Read(strings.NewReader(text))
 			require.NoError(t, err)
 			require.Len(t, all, 1)
-			assert.Equal(t, []message{{"user", hi}, {"assistant", hello}, {"user", bye}}, all[0].messages)
+			assert.Equal(t, []string{hi, hello, bye}, all[0].Messages)
 			assert.Equal(t, 2, all[0].Turns())
 		})
 	}
 }
 
 func TestInterleavedRequestsAreToldApart(t *testing.T) {
-	all, err := Read(strings.NewReader("[" + hi + "]\n[" + bye + "]\n" + body + "\n" + body))
+	all, err := transcript.Read(strings.NewReader("[" + hi + "]\n[" + bye + "]\n" + body + "\n" + body))
 	require.NoError(t, err)
 	require.Len(t, all, 3)
-	assert.Equal(t, []int{3, 1, 3}, []int{len(all[0].messages), len(all[1].messages), len(all[2].messages)})
-	assert.Equal(t, []int{1, 2, 4}, []int{all[0].line, all[1].line, all[2].line})
+	assert.Equal(t, []int{3, 1, 3}, []int{len(all[0].Messages), len(all[1].Messages), len(all[2].Messages)})
+	assert.Equal(t, []int{1, 2, 4}, []int{all[0].Line, all[1].Line, all[2].Line})
 	assert.Equal(t, "m", all[0].Model)
 }
 
@@ -79,7 +82,7 @@ func TestABadFileGetsItsLineAndCause(t *testing.T) {
 		zipped(t, body)[:40]:        "unexpected EOF",
 		strings.Repeat("[", 20_000): "line 1: not JSON",
 	} {
-		_, err := Read(strings.NewReader(text))
+		_, err := transcript.Read(strings.NewReader(text))
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -89,12 +92,13 @@ func TestADamagedFileIsRefusedOrReplayed(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		from := rapid.IntRange(0, len(file)).Draw(rt, "from")
 		to := rapid.IntRange(from, len(file)).Draw(rt, "to")
-		all, err := Read(strings.NewReader(file[:from] + rapid.StringMatching(`[\[\]{}",:\n 1]{0,2}`).Draw(rt, "put") + file[to:]))
+		all, err := transcript.Read(strings.NewReader(file[:from] + rapid.StringMatching(`[\[\]{}",:\n 1]{0,2}`).Draw(rt, "put") + file[to:]))
 		if err != nil {
 			assert.Regexp(rt, `^line \d: |no conversation`, err.Error())
 			return
 		}
-		report, err := Run(t.Context(), settings(), all)
+		played := &replay.Conversation{Conversation: all[0], Tariff: replay.NewTariff(nil, nil, false, replay.Overrides{})}
+		report, err := replay.Run(t.Context(), replay.Settings{}, []*replay.Conversation{played})
 		if err != nil {
 			assert.Regexp(rt, `^line \d: `, err.Error())
 			return
