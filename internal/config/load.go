@@ -100,7 +100,10 @@ func (l *loader) config() (*Config, error) {
 		if err := decode(f.ptr, l.values.Get(f.key)); err != nil {
 			return nil, bad(f.key, "%v", err)
 		}
-		if text, ok := f.ptr.(*string); ok && l.sources[f.key] == l.file {
+	}
+	c.lowerWords()
+	for _, f := range fields("", c) {
+		if text, ok := f.ptr.(*string); ok && l.given(f.key) && l.sources[f.key] == l.file {
 			*text = besideFile(l.file, f.key, *text)
 		}
 	}

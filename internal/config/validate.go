@@ -27,10 +27,7 @@ func (c *Config) Validate() error {
 		c.Thresholds.check(),
 		c.checkRanges(),
 		c.Store.Validate(),
-		oneOf("summary.mode", c.Summary.Mode, "model", "extractive"),
-		oneOf("summary.role", c.Summary.Role, "auto", "system", "user"),
-		oneOf("log.level", c.Log.Level, "debug", "info", "warn", "error"),
-		oneOf("log.format", c.Log.Format, "json", "console"),
+		c.checkWords(),
 		c.checkExposure(),
 	)
 }
@@ -208,13 +205,6 @@ func checkEach[T any](key string, entries []T, check func(T) error) error {
 func atLeast[T ~int | ~int64](key string, value, least T) error {
 	if value < least {
 		return bad(key, "%v must be at least %v", value, least)
-	}
-	return nil
-}
-
-func oneOf(key, value string, allowed ...string) error {
-	if !slices.Contains(allowed, value) {
-		return bad(key, "%q is not one of %s", value, strings.Join(allowed, ", "))
 	}
 	return nil
 }
