@@ -18,7 +18,7 @@ var foreignFields = []string{
 // AsChat returns c if it is in the chat format, and otherwise the same conversation as valid chat messages, which
 // are numbered anew. Reasoning is dropped, media are named in words, and every call is answered by the next messages.
 func (c *Conversation) AsChat() *Conversation {
-	if c.Format.Layout() == wire.Chat.Layout() {
+	if c.Format == wire.Chat {
 		return c
 	}
 	var w chatWriter
@@ -82,7 +82,10 @@ const anyInput = `{"type":"object","properties":{"input":{"type":"string"}}}`
 
 // chatTools writes each tool of a list as a function.
 func chatTools(tools gjson.Result) (functions []string) {
-	for _, tool := range tools.Array() {
+	for _, tool := range elements(tools) {
+		if function := tool.Get("function"); function.IsObject() {
+			tool = function
+		}
 		if grouped := tool.Get("tools"); grouped.IsArray() {
 			functions = append(functions, chatTools(grouped)...)
 			continue

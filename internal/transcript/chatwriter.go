@@ -2,13 +2,14 @@ package transcript
 
 import (
 	"cmp"
-	"encoding/json"
+	"regexp"
 	"strconv"
-	"strings"
 )
 
 // noResult answers a call that the file has no result for, since providers refuse a call without one.
 const noResult = "[no result]"
+
+var notInNames = regexp.MustCompile(`[^\w-]`)
 
 // chatWriter makes valid chat messages of what was said and called, in whatever order
 // that came: each call has an ID of its own, and its result follows at once.
@@ -69,10 +70,10 @@ func (w *chatWriter) call(id, tool, arguments string) {
 	if id == "" || w.calls[id] != nil {
 		call.ID = "abridge_" + strconv.Itoa(w.count)
 	}
-	if !strings.HasPrefix(strings.TrimSpace(arguments), "{") || !json.Valid([]byte(arguments)) {
+	if !parseNested(arguments).IsObject() {
 		arguments = `{"input":` + encode(arguments) + "}"
 	}
-	call.Function.Name, call.Function.Arguments = cmp.Or(tool, "tool"), arguments
+	call.Function.Name, call.Function.Arguments = notInNames.ReplaceAllString(cmp.Or(tool, "tool"), "_"), arguments
 	w.calls[id] = call
 	m := w.replying()
 	m.Calls = append(m.Calls, call)

@@ -7,12 +7,15 @@ import "abridge/compact/wire"
 type Conversation struct {
 	// Number counts the file's conversations from 1, and Line is where this one begins.
 	Number, Line int
-	Model        string
+	// Model and Title are empty if the file has none.
+	Model, Title string
 	Format       wire.Format
 	// Fields is a JSON object, without the messages.
 	Fields string
 	// Messages has the JSON of each.
 	Messages []string
+	// Notes are sentences that say what the file lacks, and what of it was left out. All its conversations have the same.
+	Notes []string
 }
 
 // AsksAt reports whether a client would have sent the messages up to i: the

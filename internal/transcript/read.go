@@ -1,189 +1,177 @@
 package transcript
 
 import (
-	"bufio"
-	"compress/gzip"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"hash/maphash"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"abridge/compact/wire"
 )
 
-const maxFile = 1 << 30
-
-var roles = []string{"system", "developer", "user", "assistant", "tool", "function"}
-
-// Read returns the conversations in a file of JSON values, gzipped or not. A value
-// is a request body, an array of messages or of bodies, or one message of a run.
-// A history that extends an earlier one, as in a log of requests, takes its place.
+// Read returns the conversations in a file of JSON values, which may be compressed. A value is a request
+// body, an array of messages, one message of a run, a line of an agent's log, a conversation that an app
+// has exported, or an array of bodies, lines or conversations.
 func Read(from io.Reader) ([]*Conversation, error) {
-	text, err := readText(from)
-	if err != nil {
+	r := reader{seed: maphash.MakeSeed(), ends: map[uint64]*Conversation{}}
+	if err := unpack(from, r.readText); err != nil {
 		return nil, err
 	}
-	r := reader{text: text, seed: maphash.MakeSeed(), ends: map[uint64]*Conversation{}}
-	for at := 0; ; {
-		if at = len(text) - len(strings.TrimLeft(text[at:], " \t\r\n")); at == len(text) {
-			break
-		}
-		value, err := r.valueAt(at)
-		if err == nil {
-			err = r.add(value)
-		}
-		if err != nil {
-			return nil, err
-		}
-		at += len(value.Raw)
-	}
+	notes := r.sentences()
 	if len(r.all) == 0 {
-		return nil, errors.New("it holds no conversation")
+		return nil, errors.New(strings.Join(append([]string{"it holds no conversation"}, notes...), ". "))
 	}
 	for _, c := range r.all {
-		if c.Turns() == 0 {
-			return nil, fmt.Errorf("line %d: the conversation has no message for a model to answer", c.Line)
+		if c.Notes = notes; c.Turns() == 0 {
+			return nil, lineError(c.Line, "the conversation has no message for a model to answer")
 		}
 	}
 	return r.all, nil
 }
 
-func readText(from io.Reader) (string, error) {
-	buffered := bufio.NewReader(from)
-	from = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" { // reading reports any error again
-		unzipped, err := gzip.NewReader(buffered)
-		if err != nil {
-			return "", err
-		}
-		from = unzipped
-	}
-	var text strings.Builder
-	size, err := io.Copy(&text, io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxFile+1))
-	if size > maxFile {
-		return "", errors.New("it holds more than 1 GB; split it by lines")
-	}
-	return text.String(), err
-}
-
-// reader gathers conversations. Each gjson.Result that it handles has its Index in text.
+// reader gathers conversations. Each gjson.Result that it handles has its Index in the source's text.
 type reader struct {
-	text string
-	all  []*Conversation
-	run  *Conversation // that single messages are joining, or nil
+	source
+	notes
+	all []*Conversation
+	// log is the one that the last values were lines of, or nil.
+	log log
 
 	seed maphash.Seed
-	ends map[uint64]*Conversation // by the hash of all their messages
-
-	counted, breaks int // line breaks before an offset
+	ends map[uint64]*Conversation // of bodies, by the hash of all their messages
 }
 
-// line takes offsets in rising order.
-func (r *reader) line(offset int) int {
-	r.counted, r.breaks = offset, r.breaks+strings.Count(r.text[r.counted:offset], "\n")
-	return r.breaks + 1
+// log is a format in which a conversation takes many values.
+type log interface {
+	// add takes the next value, and reports whether that was one of its lines.
+	add(r *reader, line gjson.Result) bool
+	// finish gives r the conversations.
+	finish(r *reader) error
 }
 
-func (r *reader) fault(at gjson.Result, cause string) error {
-	return fmt.Errorf("line %d: %s", r.line(at.Index), cause)
-}
-
-func (r *reader) valueAt(at int) (gjson.Result, error) {
-	var raw json.RawMessage
-	err := json.NewDecoder(strings.NewReader(r.text[at:])).Decode(&raw)
-	if err == nil {
-		value := gjson.Parse(r.text[at:][:len(raw)])
-		value.Index = at
-		return value, nil
+func (r *reader) readText(text string) error {
+	if cause := foreignText(text); cause != "" {
+		return lineError(1, "not JSON: "+cause)
 	}
-	first := r.line(at)
-	syntax, ok := errors.AsType[*json.SyntaxError](err)
-	if !ok {
-		return gjson.Result{}, fmt.Errorf("line %d: the JSON that begins here is cut short", first)
-	}
-	if line := r.line(at + max(int(syntax.Offset)-1, 0)); line > first {
-		return gjson.Result{}, fmt.Errorf("line %d: not JSON: %w, in the value that begins on line %d", line, err, first)
-	}
-	return gjson.Result{}, fmt.Errorf("line %d: not JSON: %w", first, err)
-}
-
-func (r *reader) add(value gjson.Result) (err error) {
-	switch messages := value.Get("messages"); {
-	case value.IsArray() && value.Get("0.messages").Exists():
-		value.ForEach(func(_, body gjson.Result) bool {
-			err = r.add(body)
-			return err == nil
-		})
-		return err
-	case value.IsArray():
-		return r.addHistory(r.open(value, "{}"), value)
-	case messages.IsArray():
-		fields, _ := sjson.Delete(value.Raw, "messages") // the path is constant
-		return r.addHistory(r.open(value, fields), messages)
-	case messages.Exists():
-		return r.fault(messages, `"messages" is not an array`)
-	case value.Get("role").Exists():
-		if r.run == nil {
-			r.run = r.open(value, "{}")
-			r.all = append(r.all, r.run)
+	for r.source = (source{text: text}); r.more(); {
+		if _, byHand := r.log.(*run); r.log != nil && !byHand && r.skipDamagedLine() {
+			r.leaveOut(damagedLines, 1)
+			continue
 		}
-		return r.addMessage(r.run, value)
-	}
-	return r.fault(value, `want a request body with "messages", an array of messages, or a message with a "role"`)
-}
-
-func (r *reader) open(at gjson.Result, fields string) *Conversation {
-	r.run = nil
-	return &Conversation{Model: gjson.Get(fields, "model").Str, Number: len(r.all) + 1, Line: r.line(at.Index), Format: wire.Chat, Fields: fields}
-}
-
-func (r *reader) addHistory(c *Conversation, messages gjson.Result) (err error) {
-	var hash maphash.Hash
-	hash.SetSeed(r.seed)
-	var extended uint64
-	messages.ForEach(func(_, m gjson.Result) bool {
-		if sum := hash.Sum64(); r.ends[sum] != nil {
-			extended = sum
+		value, err := r.next()
+		if err == nil {
+			err = r.add(value)
 		}
-		_, _ = hash.WriteString(m.Raw) // it never fails
-		err = r.addMessage(c, m)
-		return err == nil
-	})
-	if earlier := r.ends[extended]; earlier != nil && len(earlier.Messages) > 0 {
-		delete(r.ends, extended)
-		earlier.Model, earlier.Fields, earlier.Messages = c.Model, c.Fields, c.Messages
-		c = earlier
-	} else {
-		r.all = append(r.all, c)
+		if err != nil {
+			return err
+		}
 	}
-	r.ends[hash.Sum64()] = c
-	return err
+	return r.finishLog()
 }
 
-// addMessage refuses other formats, which the engine would take and mismeasure.
-func (r *reader) addMessage(c *Conversation, m gjson.Result) error {
-	role, content := m.Get("role"), m.Get("content")
-	var cause string
-	switch {
-	case !role.Exists():
-		cause = `has no "role"`
-	case !slices.Contains(roles, role.Str):
-		cause = fmt.Sprintf("has the role %.40s; want one of %s", role.Raw, strings.Join(roles, ", "))
-	case !content.Exists() && !m.Get("tool_calls").Exists() && !m.Get("function_call").Exists():
-		cause = `has no "content"`
-	case content.IsArray() && content.Get(`#(type%"tool_*")`).Exists():
-		cause = "is in Anthropic's Messages format; want OpenAI's chat format"
-	default:
-		c.Messages = append(c.Messages, m.Raw)
+func (r *reader) add(value gjson.Result) error {
+	if !value.IsArray() {
+		return r.addRecord(value)
+	}
+	records := elements(value)
+	if len(records) == 0 || !isRecord(records[0]) {
+		return errors.Join(r.finishLog(), r.addMessages(value, records))
+	}
+	for _, record := range records {
+		if err := r.addRecord(record); err != nil {
+			return err
+		}
+	}
+	return r.finishLog()
+}
+
+// isRecord tells an array's first element from a message.
+func isRecord(value gjson.Result) bool {
+	if value.Get("role").Exists() {
+		return value.Get("messages").Exists()
+	}
+	return wholeReader(value) != nil || agentLogOf(value) != nil || foreignJSON(value) != ""
+}
+
+func (r *reader) addRecord(value gjson.Result) error {
+	whole := wholeReader(value)
+	if whole == nil && r.log != nil && r.log.add(r, value) {
 		return nil
 	}
-	return r.fault(m, fmt.Sprintf("message %d %s", len(c.Messages)+1, cause))
+	if err := r.finishLog(); err != nil {
+		return err
+	}
+	switch {
+	case whole != nil:
+		return whole(r, value)
+	case value.IsArray():
+		return r.addMessages(value, elements(value))
+	case isMessage(value):
+		r.log = &run{}
+	default:
+		r.log = agentLogOf(value)
+	}
+	if r.log == nil || !r.log.add(r, value) {
+		return r.refuse(value)
+	}
+	return nil
+}
+
+func (r *reader) finishLog() error {
+	finished := r.log
+	if r.log = nil; finished == nil {
+		return nil
+	}
+	return finished.finish(r)
+}
+
+// wholeReader returns what reads a value that is a whole conversation, or nil.
+func wholeReader(value gjson.Result) func(*reader, gjson.Result) error {
+	if !value.IsObject() {
+		return nil
+	}
+	switch {
+	case isTrajectory(value):
+		return (*reader).addTrajectory
+	case value.Get("messages").Exists():
+		return (*reader).addBody
+	case has(value, "role", "type"): // a message, or a line of a log
+		return nil
+	case value.Get("mapping").IsObject():
+		return (*reader).addChatGPT
+	case value.Get("chat_messages").IsArray():
+		return (*reader).addClaudeChat
+	case value.Get("chat").IsObject(), value.Get("history.messages").IsObject():
+		return (*reader).addOpenWebUI
+	case first(value, shareGPTLists...).IsArray():
+		return (*reader).addShareGPT
+	case bodyIn(value).Exists():
+		return (*reader).addBody
+	}
+	return nil
+}
+
+// agentLogOf returns an empty log of the format that has such a line, or nil.
+func agentLogOf(line gjson.Result) log {
+	switch {
+	case isCodexLine(line):
+		return &codexLog{}
+	case isClaudeCodeLine(line):
+		return &claudeCodeLog{byID: map[string]*claudeCodeLine{}}
+	}
+	return nil
+}
+
+func (r *reader) keep(c *Conversation) {
+	r.all = append(r.all, c)
+	c.Number = len(r.all)
+}
+
+// keepUnlessEmpty is for what a program wrote, where one empty conversation does not spoil the rest.
+func (r *reader) keepUnlessEmpty(c *Conversation) {
+	if c.Turns() == 0 {
+		r.leaveOut(emptyConversations, 1)
+		return
+	}
+	r.keep(c)
 }

@@ -77,7 +77,7 @@ func TestABadFileGetsItsLineAndCause(t *testing.T) {
 		"[\n" + body + ",\n{\"messages\":[\n1]}]":              `line 4: message 1 has no "role"`,
 		"\n[\n" + `{"role":"human","content":""}]`:             `line 3: message 1 has the role "human"`,
 		`{"role":"user","parts":[]}`:                           `line 1: message 1 has no "content"`,
-		`[{"role":"user","content":[{"type":"tool_result"}]}]`: "Anthropic's Messages format",
+		`[{"role":"tool","content":[{"type":"tool_result"}]}]`: "Anthropic's Messages format",
 		body + "\n[]":               "line 2: the conversation has no message for a model to answer",
 		zipped(t, body)[:40]:        "unexpected EOF",
 		strings.Repeat("[", 20_000): "line 1: not JSON",
