@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"abridge/compact"
+	"abridge/compact/internal/chattest"
+	"abridge/compact/wire"
 	"abridge/tokens"
 )
 
@@ -170,4 +172,43 @@ func TestALargeChatTemplateCutsNoLongChat(t *testing.T) {
 		short.ask(short.filler(300))
 	}
 	c.another("long").grow(roomy * 7 / 10).requireWhole()
+}
+
+func TestAForgottenWindowIsForgottenOnEveryReplica(t *testing.T) {
+	for name, teach := range map[string]func(*chat){
+		"named in a refusal": func(c *chat) { c.grow(2*window).refuse(2, compact.Refusal{Limit: window}) },
+		"guessed":            func(c *chat) { c.grow(roomy*7/10).refuse(2, compact.Refusal{}) },
+		"accepted": func(c *chat) {
+			c.grow(roomy * 21 / 20).Mode = compact.ModeOff
+			c.talk()
+			c.Mode = compact.ModeAuto
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSharedStore()
+			c := roomyChat(t).restart(s)
+			believed := func(c *chat) tokens.Window {
+				turn := c.fork().add(user("Go on.")).prepare()
+				defer turn.Finish()
+				return turn.Gauge().Believed
+			}
+			teach(c)
+			replica := c.fork().restart(s)
+			forget := func() error { return replica.engine.ForgetWindow(ctx, c.scope, wire.Chat, "m") }
+
+			s.Err = chattest.ErrDown
+			require.ErrorIs(t, forget(), chattest.ErrDown)
+			s.Err = nil
+			require.NotEqual(t, c.Window, believed(c))
+
+			require.NoError(t, forget())
+			assert.Equal(t, c.Window, believed(c))
+			assert.Equal(t, c.Window, believed(replica))
+			assert.Contains(t, c.reasons(compact.EventWindow), compact.WindowForgotten)
+
+			again := c.another("again").grow(4 * window)
+			again.refuse(2, compact.Refusal{Limit: 2 * window})
+			assert.Equal(t, 2*window, believed(replica.another("later")).Total, "it can be learned anew")
+		})
+	}
 }

@@ -33,6 +33,7 @@ type conversation struct {
 	gauge   Gauge
 	replies int   // under way
 	records []Key // of the last request's checkpoint
+	first   firstWords
 }
 
 // find returns a conversation, or nil.
@@ -56,11 +57,12 @@ func (cs conversations) begin(d *decision, g Gauge) *conversation {
 	c := cs.find(h.Scope(), id)
 	if c == nil {
 		c = &conversation{scope: h.Scope()}
-		cs.byID.Put(keyOfConversation(c.scope, strings.Clone(id)), c, 300+len(id), 0)
+		cs.byID.Put(keyOfConversation(c.scope, strings.Clone(id)), c, 400+firstWordsBytes+len(id), 0)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.gauge, c.replies = g, c.replies+1
+	c.gauge, c.replies, c.first = g, c.replies+1, c.first.of(h)
+	d.meter.firstWords = c.first.text
 	if active := d.meter.active.record; active != nil && (c.records == nil || c.records[0] != active.At.Key) {
 		c.records = keysOf(active.Value, h)
 	}

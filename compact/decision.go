@@ -137,10 +137,11 @@ func (d *decision) recalled() string {
 	return d.indexed.Quote(o.Recalls[len(o.Recalls)-1].Passages)
 }
 
-func (d *decision) body(edits []Edit) Body {
+func (d *decision) body(edits []Edit) (Body, *Forwarded) {
 	m, h := d.meter, d.request.History
 	if m.caps.forwarded != m.caps.asked {
 		edits = h.WithOutputCap(edits, m.caps.forwarded)
 	}
-	return h.Render(d.view(), edits)
+	view := d.view()
+	return h.Render(view, edits), d.forwarded(view, edits)
 }

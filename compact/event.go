@@ -44,6 +44,8 @@ const (
 	// WindowKnown means that the config, the upstream's report or the catalogue
 	// decides again, or has changed.
 	WindowKnown = "known"
+	// WindowForgotten means that Engine.ForgetWindow was called. The event names no conversation and no size.
+	WindowForgotten = "forgotten"
 )
 
 // Event is one step of a compaction. It holds no conversation text.

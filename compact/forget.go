@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"abridge/compact/internal/record"
+	"abridge/compact/internal/window"
+	"abridge/compact/wire"
 )
 
 // enlist adds records to the roster of a conversation, so that Forget finds them.
@@ -40,6 +43,23 @@ func (e *Engine) Forget(ctx context.Context, scope Scope, conversation string, h
 	e.conversations.remove(scope, conversation)
 	(&reporter{report: e.report, scope: scope, conversation: conversation}).emit(Event{Kind: EventForgotten})
 	return deleted, nil
+}
+
+// ForgetWindow drops what replies have taught of a model's window in one scope and format, guesses
+// included. Every replica that shares the Store follows with its next request. After an error nothing has changed.
+func (e *Engine) ForgetWindow(ctx context.Context, scope Scope, format wire.Format, model string) error {
+	h, _ := e.Parse(format, []byte("{}"), scope, 0) // any object parses
+	h.SetModel(model)
+	// Deleting the record would leave each replica its copy in memory.
+	at, mark := record.Window.Address(h, 0), window.Limit{Forgotten: time.Now()}
+	if e.shared {
+		if err := e.limits.Set(ctx, &record.Record[window.Limit]{At: at, Value: mark}); err != nil {
+			return fmt.Errorf("write to the store: %w", err)
+		}
+	}
+	e.limits.Remember(at, mark, limitSize)
+	(&reporter{report: e.report, scope: scope, model: h.Model()}).emit(Event{Kind: EventWindow, Reason: WindowForgotten})
+	return nil
 }
 
 // recordsOf lists the keys that a conversation may have records under. Its roster

@@ -30,8 +30,8 @@ type Gauge struct {
 	Trimmed bool          `json:"-"`
 	Lowered bool          `json:"-"`
 	Waited  time.Duration `json:"-"`
-	// Source says how Window came to be known.
-	Source tokens.Source `json:"-"`
+	// Believed is the model's window before Policy.MaxTokens lowers it, with how it came to be known.
+	Believed tokens.Window `json:"-"`
 	// Fixed is the tokens of system messages and tools. Crowded says that they leave the history little room.
 	Fixed   int  `json:"-"`
 	Crowded bool `json:"-"`
@@ -43,7 +43,7 @@ func (m *meter) gauge() Gauge {
 		Tokens: cmp.Or(m.counted, m.tokens()), Window: lower(w.Total, m.policy.MaxTokens), Usable: m.usable, Level: "ok", Compaction: "none",
 		Trimmed: len(m.checkpoint().Trims) > 0, Lowered: m.caps.forwarded < m.caps.asked, Waited: m.waited,
 		Swept: m.overlay.swept && m.active.made == nil, ThinkingRemoved: m.thinkingRefused,
-		Relayed: m.relayed, Source: w.Source, Fixed: m.fixedTokens(),
+		Relayed: m.relayed, Believed: w, Fixed: m.fixedTokens(),
 	}
 	g.Crowded = m.usable > 0 && float64(g.Fixed) > tuning.Crowded*float64(m.usable)
 	g.Sent = g.Tokens + int(float64(m.scale.Weigh(m.sent)-m.scale.Weigh(m.size))*m.scale.Density)

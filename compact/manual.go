@@ -27,6 +27,9 @@ type Outcome struct {
 	Skipped       string // the reason, or empty
 	Summary       string
 	Kept, Dropped int
+	// Gauge measures the history as it would now be forwarded, also after an error. It is zero if a skip came first.
+	Gauge      Gauge
+	FirstWords string
 }
 
 // Compact drops all but the recent messages now, for later requests too. It
@@ -48,11 +51,20 @@ func (e *Engine) Compact(ctx context.Context, r Request) (Outcome, error) {
 		return skip(SkipStreaming)
 	}
 	d := e.newDecision(ctx, r)
-	m, p := d.meter, d.planner()
+	outcome, err := d.compactNow(ctx)
+	if outcome.Skipped != "" {
+		outcome, err = skip(outcome.Skipped)
+	}
+	outcome.Gauge, outcome.FirstWords = d.meter.gauge(), firstWords{}.of(r.History).text
+	return outcome, err
+}
+
+func (d *decision) compactNow(ctx context.Context) (Outcome, error) {
+	e, m, p := d.engine, d.meter, d.planner()
 	best := e.bestSummary(p)
 	cut, ok := p.ChooseCut(plan.OnRequest, best)
 	if !ok {
-		return skip(SkipNothingToDrop)
+		return Outcome{Skipped: SkipNothingToDrop}, nil
 	}
 
 	if cut.WantsSummary && d.request.drafts() {
@@ -62,7 +74,7 @@ func (e *Engine) Compact(ctx context.Context, r Request) (Outcome, error) {
 			return Outcome{}, err
 		}
 		if j != ours {
-			return skip(SkipRunning)
+			return Outcome{Skipped: SkipRunning}, nil
 		}
 		defer context.AfterFunc(ctx, j.abort)()
 		if <-j.done; j.err != nil {

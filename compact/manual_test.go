@@ -15,7 +15,8 @@ func TestCompactPutsItsSummaryInForce(t *testing.T) {
 	c.withModel()
 	outcome, err := c.compact()
 	require.NoError(t, err)
-	assert.Equal(t, compact.Outcome{Summary: account(1), Kept: 10, Dropped: len(c.messages) - 10}, outcome)
+	assert.Equal(t, compact.Outcome{Summary: account(1), Kept: 10, Dropped: len(c.messages) - 10, Gauge: outcome.Gauge, FirstWords: outcome.FirstWords}, outcome)
+	assert.Less(t, outcome.Gauge.Tokens, outcome.Gauge.Sent)
 
 	f := c.talk()
 	assert.Equal(t, "reused", f.Compaction)
@@ -85,7 +86,7 @@ func TestStatusFollowsTheLastRequest(t *testing.T) {
 	turn.Finish()
 
 	status, _ = c.engine.Status(c.scope, "chat")
-	gauge := compact.Gauge{Tokens: 3210, Sent: 3210, Window: window, Usable: window, Level: "warn", Compaction: "none", Fixed: status.Fixed}
+	gauge := compact.Gauge{Tokens: 3210, Sent: 3210, Window: window, Usable: window, Believed: c.Window, Level: "warn", Compaction: "none", Fixed: status.Fixed}
 	assert.Equal(t, compact.Status{Gauge: gauge}, status)
 	_, known = c.engine.Status(compact.NewScope("other"), "chat")
 	assert.False(t, known)

@@ -35,7 +35,9 @@ type meter struct {
 	overlay  activeOverlay
 	recalled string        // for the last user message
 	waited   time.Duration // for summaries
-	accepted bool
+	// firstWords are set once the conversation has begun the request.
+	firstWords string
+	accepted   bool
 	// overruns is set if the request goes past Policy.MaxTokens, as a cut would not pay.
 	overruns        bool
 	thinkingRefused bool

@@ -18,6 +18,8 @@ type Turn struct {
 	forDraft *decision
 	// conversation is nil from Finish on, and for a request that is no turn of one.
 	conversation *conversation
+	// forwarded is the last Body. It is nil from Release on.
+	forwarded *Forwarded
 }
 
 // Prepare decides what to forward. It waits for a summary only past Danger, and
@@ -44,8 +46,16 @@ func (t *Turn) Body(edits ...Edit) Body {
 	if t.decision == nil {
 		return nil
 	}
-	return t.decision.body(edits)
+	var body Body
+	body, t.forwarded = t.decision.body(edits)
+	return body
 }
+
+// Forwarded describes the last Body. It is nil if that left the history as it was, and after Release.
+func (t *Turn) Forwarded() *Forwarded { return t.forwarded }
+
+// FirstWords are those that the user began the conversation with, or empty.
+func (t *Turn) FirstWords() string { return t.meter.firstWords }
 
 // Gauge measures the request as it stands.
 func (t *Turn) Gauge() Gauge { return t.meter.gauge() }
@@ -109,7 +119,7 @@ func (t *Turn) Release() {
 	if t.decision != nil && t.decision.mayNeedDraft() {
 		t.forDraft = t.decision.onCopy()
 	}
-	t.decision = nil
+	t.decision, t.forwarded = nil, nil
 }
 
 // Finish ends the turn. Past Warn it starts a draft in the background: only now,

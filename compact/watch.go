@@ -8,6 +8,9 @@ import (
 	"abridge/tokens"
 )
 
+// limitSize is about the memory that a window.Limit takes.
+const limitSize = 140
+
 // windowWatch keeps one request's belief about the window. It shares what the
 // request learns with other conversations and replicas, and reports each change.
 type windowWatch struct {
@@ -30,10 +33,14 @@ func (w *windowWatch) begin(ctx context.Context, known tokens.Window, guess wind
 		w.evidence = &window.Evidence{}
 		e.evidence.Put(w.at.Key, w.evidence, 400, 0)
 	}
-	b := window.Belief{Known: known, Proven: w.evidence.Proven(known), Guess: guess}
+	b := window.Belief{Known: known, Guess: guess}
 	if learned := e.limits.Cached(w.at.Key); learned != nil {
 		b.Learned = learned.Value
 	}
+	if !b.Learned.Forgotten.IsZero() {
+		w.evidence.Forget(b.Learned.Forgotten)
+	}
+	b.Proven = w.evidence.Proven(known)
 	if b.CaughtUp() { // or the limit would return with a larger window
 		e.limits.Uncache(w.at.Key)
 		if e.shared {
@@ -75,7 +82,7 @@ func (w *windowWatch) reportOwn(reason string) {
 
 // share makes the belief's learned limit that of the scope and model, on all replicas.
 func (w *windowWatch) share(ctx context.Context, reason string) {
-	r := w.engine.limits.Remember(w.at, w.belief.Learned, 100)
+	r := w.engine.limits.Remember(w.at, w.belief.Learned, limitSize)
 	if w.engine.shared {
 		w.events.failed(ctx, "store", w.engine.limits.Set(ctx, r))
 	}

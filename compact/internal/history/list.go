@@ -16,6 +16,9 @@ type list struct {
 	recalled, replaced changes
 	// waiting are carried system messages that may come only after a user's.
 	waiting []int
+	// placed is gathered in place of out when tracing.
+	tracing bool
+	placed  []Placed
 }
 
 // addOpening adds the notes, the carried messages and the opener, and returns the first kept message after those.
@@ -62,7 +65,7 @@ func (l *list) addOpening(v *View) (next int) {
 func (l *list) addKept(from, to int) {
 	h := l.history
 	for i := from; i <= to; i++ {
-		if i < to && l.waiting == nil && !l.recalled.has(i) && !l.replaced.has(i) && !l.isVoided(i) {
+		if i < to && !l.tracing && l.waiting == nil && !l.recalled.has(i) && !l.replaced.has(i) && !l.isVoided(i) {
 			continue
 		}
 		if from < i {
@@ -100,7 +103,9 @@ func (l *list) add(i int, notes string) {
 	if i == 0 && before == notes { // all that the notes tell came later, and the message stays in the provider's cache
 		before, after = "", notes
 	}
+	l.place(Inserted)
 	l.out = append(format.AppendWithText(l.out, raw, before, after), ",")
+	l.place(i)
 }
 
 func (l *list) addUser(words string) {

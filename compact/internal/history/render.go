@@ -27,7 +27,7 @@ type Change struct {
 
 // Render writes the request as v shows it, or as it is if v is nil. All that v and edits leave alone keeps its bytes.
 func (h *History) Render(v *View, edits []wire.Edit) wire.Body {
-	if v == nil && h.signedIn(0, h.voided) == 0 {
+	if !h.Rewrites(v) {
 		return h.request.Rewrite(edits, nil)
 	}
 	return h.render(cmp.Or(v, &View{}), h.Len(), edits, func(out wire.Body) wire.Body { return append(out[:len(out)-1], "]") })

@@ -26,6 +26,9 @@ func (x *Index) Has(passages []int32) bool {
 	return len(passages) > 0 && slices.IsSorted(passages) && passages[0] >= 0 && int(passages[len(passages)-1]) < len(x.passages)
 }
 
+// MessageOf is the number of the message that a passage comes from.
+func (x *Index) MessageOf(passage int32) int { return int(x.passages[passage].message) }
+
 // Weigh is the weight of the passages' quotation.
 func (x *Index) Weigh(passages []int32) int {
 	if len(passages) == 0 {

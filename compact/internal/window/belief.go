@@ -29,6 +29,8 @@ type Limit struct {
 	OutputCap int `json:"output_cap,omitempty"`
 	// Once is a guess that served one request, and stands only if the conversation meets it again.
 	Once int `json:"once,omitempty"`
+	// Forgotten is set, alone, in what takes the place of a learned limit. All evidence from before then is void.
+	Forgotten time.Time `json:"forgotten,omitzero"`
 }
 
 // Belief is the evidence that bears on one request.
@@ -41,8 +43,11 @@ type Belief struct {
 	trial trial
 }
 
-// Standing returns b without the limits that have expired or been disproved.
+// Standing returns b without the limits that have expired, or been disproved or forgotten.
 func (b Belief) Standing() Belief {
+	if forgotten := b.Learned.Forgotten; !forgotten.IsZero() && !b.Guess.Expires.After(forgotten.Add(LimitTTL)) {
+		b.Guess = Limit{}
+	}
 	for _, l := range []*Limit{&b.Learned, &b.Guess} {
 		disproved := b.Proven > l.Proven && b.disproves(l.Window)
 		if !l.Expires.IsZero() && (disproved || l.Known != b.Known.Total || time.Now().After(l.Expires)) {

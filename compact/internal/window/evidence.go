@@ -25,6 +25,8 @@ type Evidence struct {
 	suspect Limit  // the latest guess that no second conversation has met
 	witness string // the conversation that made it
 
+	forgotten time.Time
+
 	announced    bool
 	last         int // the window that was announced
 	crowdedUntil time.Time
@@ -69,6 +71,15 @@ func (e *Evidence) Proven(known tokens.Window) int {
 		e.known, e.proven = known.Total, 0
 	}
 	return e.proven
+}
+
+// Forget drops what has been shown of the window, unless that was done already for this time.
+func (e *Evidence) Forget(at time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !at.Equal(e.forgotten) {
+		e.forgotten, e.proven, e.suspect = at, 0, Limit{}
+	}
 }
 
 // Slope is the model's tokens per unit of weight, and whether that has been shown.
