@@ -20,6 +20,8 @@ type chatBody struct {
 	room    *room
 	place   place
 	holders atomic.Int32
+	// borrowers keep the bytes beyond the holders, and take no room.
+	borrowers atomic.Int32
 	// rest is what has not been read, decoded, and size that of the whole, or unknownSize.
 	rest io.ReadCloser
 	size int
@@ -32,8 +34,21 @@ func (b *chatBody) release() {
 		if b.rest != nil {
 			_ = b.rest.Close() // a decoder's, whose errors Read has told
 		}
-		b.free()
+		b.giveBack()
 		b.room.settle(&b.place, 0)
+	}
+}
+
+// lend keeps the bytes as they are until giveBack is called, once. The caller must hold the body.
+func (b *chatBody) lend() (giveBack func()) {
+	b.borrowers.Add(1)
+	return b.giveBack
+}
+
+// giveBack is called by each borrower, and once for all the holders.
+func (b *chatBody) giveBack() {
+	if b.borrowers.Add(-1) < 0 {
+		b.free()
 	}
 }
 

@@ -39,6 +39,7 @@ type exchange struct {
 	event    events.Request
 	cleanUp  func() // may be nil
 	handedOn bool   // to a streamed reply
+	replied  bool   // a stream has come to its last event
 	ended    bool
 }
 
@@ -93,14 +94,7 @@ func (x *exchange) end(err error) {
 	if x.silence != nil {
 		x.silence.Stop()
 	}
-	switch {
-	case errors.Is(err, errClientLeft):
-		x.event.Status = statusClientLeft
-	case err != nil:
-		x.event.Error = err.Error()
-	}
-	x.event.Duration = time.Since(x.event.Time)
-	x.server.sink.Request(&x.event)
+	x.report(err)
 }
 
 // heard restarts the wait for the upstream's next bytes.
@@ -119,6 +113,7 @@ func (x *exchange) readTarget() error {
 	x.path, x.query, _ = strings.Cut(string(x.client.Request.Header.RequestURI()), "?")
 	x.event.Method, x.event.Path = x.method, x.path[:min(len(x.path), 200)]
 	x.header = readHeader(&x.client.Request.Header)
+	x.event.Client = provider.ClientName(x.header)
 
 	decoded, err := url.PathUnescape(x.path)
 	if err != nil || !strings.HasPrefix(x.path, "/") || strings.ContainsAny(x.path, "# ") || strings.ContainsAny(x.query, "# ") {

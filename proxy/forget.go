@@ -3,9 +3,12 @@ package proxy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 
 	"abridge/compact"
+	"abridge/proxy/provider"
 )
 
 const forgetPath = "/v1/forget"
@@ -43,12 +46,28 @@ func (x *exchange) forget() error {
 	return nil
 }
 
+var errKeyGone = errors.New("the conversation's key is no longer in memory")
+
 // Forget deletes a conversation's records; see [compact.Engine.Forget]. The scope is given by its label.
 func (s *Server) Forget(ctx context.Context, label, conversation string) error {
 	scope, ok := s.engine.ScopeOf(label, conversation)
 	if !ok {
-		return errors.New("the conversation's key is no longer in memory; send POST " + forgetPath + " with that key")
+		return fmt.Errorf("%w; send POST %s with that key", errKeyGone, forgetPath)
 	}
 	_, err := s.engine.Forget(ctx, scope, conversation, nil)
 	return err
+}
+
+// ForgetWindow drops what has been learned of a model's window in the scope of a
+// conversation, which is given by its label; see [compact.Engine.ForgetWindow].
+func (s *Server) ForgetWindow(ctx context.Context, label, conversation, api, model string) error {
+	scope, ok := s.engine.ScopeOf(label, conversation)
+	if !ok {
+		return fmt.Errorf("%w; try again after its next request", errKeyGone)
+	}
+	at := slices.IndexFunc(provider.APIs, func(a *provider.API) bool { return a.Name == api })
+	if at < 0 {
+		return errors.New("the API is none of chat, responses and messages")
+	}
+	return s.engine.ForgetWindow(ctx, scope, provider.APIs[at].Format, model)
 }

@@ -56,7 +56,7 @@ func (c *chat) learn(r *reply) (again bool) {
 // learnRefusal reports whether an error is a refusal for length.
 func (c *chat) learnRefusal(status int, document []byte) bool {
 	overflow, ok := provider.ReadOverflow(status, document, c.turn.Gauge().Tokens, c.exchange.settings.Upstream.OverflowPatterns)
-	if ok {
+	if c.tooLong = ok; ok {
 		c.turn.Refused(c.exchange.ctx, compact.Refusal(overflow))
 	}
 	return ok

@@ -54,6 +54,10 @@ func (x *exchange) compactNow() error {
 	c.request.Mode = compact.ModeForce
 	x.client.Response.Header.Set("X-Conversation-Id", c.request.Conversation)
 	outcome, err := x.server.engine.Compact(x.ctx, c.request)
+	if outcome.Gauge != (compact.Gauge{}) {
+		c.reportGauge(outcome.Gauge)
+		c.report.FirstWords, c.report.Summary, x.event.Compact = outcome.FirstWords, outcome.Summary, &c.report
+	}
 	switch {
 	case x.ctx.Err() != nil:
 		return errClientLeft

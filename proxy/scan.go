@@ -45,7 +45,7 @@ func (x *exchange) scan() (*chat, error) {
 	c.report.Model, c.request.BindsThinking = history.Model(), provider.BindsThinking(history.Model())
 	c.request.Window = x.settings.window(x.ctx, c.route, history.Model(), history.Weight())
 	c.request.Price, c.report.Priced = x.settings.Price(history.Model(), c.route.finder.ListPrice)
-	c.report.Price, c.report.Stated, c.report.Cap = c.request.Price, c.request.Window, int(x.settings.Thresholds.MaxTokens)
+	c.report.Price, c.report.Stated, c.report.Opening = c.request.Price, c.request.Window, isOpening(history)
 	if x.settings.Summary.Mode != "extractive" && !x.side && !x.settings.summariesUseLogin(c.route) {
 		s := c.newSummarizer(scope)
 		if c.request.Summarizer = s; s.isChatsOwn() && !c.asksForSummary() {

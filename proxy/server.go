@@ -25,6 +25,7 @@ const maxHeaders = 32 << 10
 type Server struct {
 	engine   *compact.Engine
 	sink     events.Sink
+	keeper   events.Keeper // may be nil
 	log      *zap.Logger
 	settings atomic.Pointer[settings]
 	http     *fasthttp.Server

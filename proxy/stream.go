@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"abridge/internal/events"
 	"abridge/proxy/provider"
 )
 
@@ -213,9 +214,10 @@ func (s *stream) readData(data []byte) (hide bool) {
 	if event.Failed && !s.reply.failed && !c.finished { // too late for this request, but not for the next
 		s.reply.failed = true
 		c.learnRefusal(s.reply.StatusCode, data)
+		c.reportProviderError(s.reply.StatusCode, data)
 	}
 	if event.Done {
-		s.done = true
+		s.done, c.exchange.replied = true, true
 		s.finishTurn() // a client may act on it before the body ends
 	}
 	return c.usageOption != "" && provider.IsUsageAlone(data)
@@ -237,6 +239,8 @@ func (s *stream) end() error {
 		return s.err
 	case !s.done && s.reply.Close && s.reply.ProtoMajor == 1 && len(s.reply.TransferEncoding) == 0 && s.reply.Header["Content-Length"] == nil:
 		return errStreamCut
+	case !s.done && !s.reply.failed && s.chat.route.api.MarksEnd: // the client can tell, and gets what came
+		s.chat.exchange.event.Cause = events.CauseStreamCut
 	}
 	return nil
 }

@@ -204,9 +204,10 @@ func (s *summarizer) attempt(ctx, patience context.Context, call *summaryCall) (
 		s.server.engine.Accept(s.scope)
 	}
 	price, priced := s.settings.summaryPrice(s.chatModel)
+	aborted := err != nil && errors.Is(ctx.Err(), context.Canceled)
 	s.server.sink.SummaryCall(&events.SummaryCall{
-		Conversation: s.conversation, Scope: s.scope.String(), Model: s.model(), Duration: time.Since(began), Usage: call.usage, Failed: err != nil,
-		Price: price, Priced: priced,
+		Conversation: s.conversation, Scope: s.scope.String(), Model: s.model(), Duration: time.Since(began), Usage: call.usage,
+		Failed: err != nil && !aborted, Aborted: aborted, API: call.caller.API.Name, Price: price, Priced: priced,
 	})
 	return summary, err
 }

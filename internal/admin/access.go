@@ -20,7 +20,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // which may have a password to put there.
 const pageHeader = "X-Dashboard-Token"
 
-// access decides who may see what. Conversation text, aborting and forgetting
+// access decides who may see what. Conversation text and all actions
 // always need the token, and /metrics does not. The rest needs a configured one.
 type access struct {
 	token      string

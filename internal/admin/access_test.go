@@ -14,7 +14,7 @@ import (
 const conversationPath = "/api/conversation?scope=s&id=a"
 
 var (
-	allButMetrics = []string{"/", "/api/overview", conversationPath, "/events"}
+	allButMetrics = []string{"/", "/api/overview", conversationPath, "/api/failures", "/api/windows", "/events"}
 	everyPath     = append([]string{"/metrics"}, allButMetrics...)
 )
 
@@ -62,24 +62,29 @@ func TestAScraperNeedsNoTokenButABrowserUnderAForeignNameDoes(t *testing.T) {
 func TestTextAndActionsNeedTheTokenThatWasMade(t *testing.T) {
 	var acted atomic.Int32
 	s := serve(t, New(Options{
-		Abort:  func(string, string) bool { return acted.Add(1) > 0 },
-		Forget: func(string, string) error { acted.Add(1); return nil },
+		Abort:        func(string, string) bool { return acted.Add(1) > 0 },
+		Forget:       func(string, string) error { acted.Add(1); return nil },
+		ForgetWindow: func(string, string, string, string) error { acted.Add(1); return nil },
 	}))
 	r := summarized("a", "private summary")
-	r.Chat.Notes, r.Chat.Recalled = "private part", "private passage"
+	r.Chat.Notes, r.Chat.Recalled, r.Chat.FirstWords, r.Cause = "private part", "private passage", "private words", "stream_cut"
 	s.Request(r)
+	s.Keep(forwarded("a", 1, func() {}))
 	token, found := strings.CutPrefix(s.Link("/"), "/#token=")
 	require.True(t, found)
-	actions := []string{"/api/abort", "/api/forget?scope=s&id=other"}
+	actions := []string{"/api/abort", "/api/forget?scope=s&id=other", "/api/forget-window"}
 
 	for _, wrong := range [][]string{nil, {"Authorization", "Bearer "}, {pageHeader, token[1:]}, {pageHeader, New(Options{}).access.token}, {"Cookie", "token=" + token}} {
 		for _, path := range []string{"/api/overview", conversationPath} {
 			body := s.read(s.open(http.MethodGet, path, wrong...))
-			assert.Contains(t, body, `"forwarded":500`)
+			assert.Contains(t, body, `"tokens":500`)
 			assert.Contains(t, body, `"locked":true`)
 			assert.NotContains(t, body, "private")
 			assert.NotContains(t, body, token)
 		}
+		assert.NotContains(t, s.read(s.open(http.MethodGet, "/api/failures", wrong...)), "private")
+		assert.Contains(t, s.read(s.open(http.MethodGet, "/api/overview?filter=private", wrong...)), `"matches":0`, "or the filter would confirm a guess")
+		assert.Equal(t, http.StatusUnauthorized, s.open(http.MethodGet, "/api/request?scope=s&id=a", wrong...).status)
 		for _, path := range actions {
 			assert.Equal(t, http.StatusUnauthorized, s.open(http.MethodPost, path, wrong...).status)
 		}
@@ -87,7 +92,7 @@ func TestTextAndActionsNeedTheTokenThatWasMade(t *testing.T) {
 	assert.Zero(t, acted.Load())
 
 	for _, right := range [][]string{{pageHeader, token}, {"Authorization", "Bearer " + token}, {"Authorization", basic(":" + token)}} {
-		assert.Equal(t, 3, strings.Count(s.read(s.open(http.MethodGet, conversationPath, right...)), "private"))
+		assert.Equal(t, 4, strings.Count(s.read(s.open(http.MethodGet, conversationPath, right...)), "private"))
 		for _, path := range actions {
 			assert.Equal(t, http.StatusNoContent, s.open(http.MethodPost, path, right...).status)
 		}

@@ -33,6 +33,8 @@ type Options struct {
 	// Forget deletes what is stored of a conversation, and reports an EventForgotten
 	// before it returns. Its error is shown on the dashboard.
 	Forget func(scope, conversation string) error
+	// ForgetWindow drops what has been learned of a model's window in a conversation's scope. Its error is shown too.
+	ForgetWindow func(scope, conversation, api, model string) error
 }
 
 // Admin is an events.Sink that serves what it has been told.
@@ -45,7 +47,10 @@ type Admin struct {
 	server  *http.Server
 }
 
-var _ events.Sink = (*Admin)(nil)
+var (
+	_ events.Sink   = (*Admin)(nil)
+	_ events.Keeper = (*Admin)(nil)
+)
 
 // New returns an Admin that runs no goroutine until Serve.
 func New(options Options) *Admin {
@@ -55,6 +60,10 @@ func New(options Options) *Admin {
 	mux.Handle("GET /", pages())
 	mux.HandleFunc("GET /api/overview", a.serveOverview)
 	mux.HandleFunc("GET /api/conversation", a.serveConversation)
+	mux.HandleFunc("GET /api/failures", a.serveFailures)
+	mux.HandleFunc("GET /api/windows", a.serveWindows)
+	mux.HandleFunc("GET /api/request", a.access.requireToken(a.serveRequest))
+	mux.HandleFunc("POST /api/forget-window", a.access.requireToken(a.serveForgetWindow))
 	mux.HandleFunc("POST /api/abort", a.access.requireToken(a.serveAbort))
 	mux.HandleFunc("POST /api/forget", a.access.requireToken(a.serveForget))
 	mux.Handle("GET /metrics", a.metrics.handler())
@@ -95,10 +104,18 @@ func (a *Admin) Close() error {
 // Request implements events.Sink.
 func (a *Admin) Request(r *events.Request) {
 	a.metrics.request(r)
-	if r.Chat != nil {
+	switch {
+	case r.Chat != nil:
 		a.ledger.request(r)
+	case r.Unread != nil:
+		a.ledger.unread(r)
+	case r.Compact != nil:
+		a.ledger.compactedOnRequest(r)
 	}
 }
+
+// Keep implements events.Keeper.
+func (a *Admin) Keep(request *events.Forwarded) { a.ledger.keep(request) }
 
 // SummaryCall implements events.Sink.
 func (a *Admin) SummaryCall(call *events.SummaryCall) {

@@ -97,16 +97,20 @@ func (r *ref) UnmarshalText(text []byte) error {
 	return err
 }
 
-func (s site) overview(filter string) (view overview) {
+func fetch[View any](s site, path string) (view View) {
 	s.t.Helper()
-	require.NoError(s.t, json.Unmarshal([]byte(s.get("/api/overview?filter="+url.QueryEscape(filter))), &view))
+	require.NoError(s.t, json.Unmarshal([]byte(s.get(path)), &view))
 	return view
 }
 
-func (s site) detail(id string) (view detail) {
+func (s site) overview(filter string) overview {
 	s.t.Helper()
-	require.NoError(s.t, json.Unmarshal([]byte(s.get("/api/conversation?scope=s&id="+url.QueryEscape(id))), &view))
-	return view
+	return fetch[overview](s, "/api/overview?filter="+url.QueryEscape(filter))
+}
+
+func (s site) detail(id string) detail {
+	s.t.Helper()
+	return fetch[detail](s, "/api/conversation?scope=s&id="+url.QueryEscape(id))
 }
 
 func ids(view overview) (all []string) {
@@ -121,7 +125,7 @@ func chat(id string, sent, forwarded int) *events.Request {
 	return &events.Request{
 		Time: time.Now(), Duration: time.Second, Method: http.MethodPost, Path: "/v1/chat/completions", Status: http.StatusOK,
 		Chat: &events.Chat{
-			Conversation: id, Scope: "s", Model: "small", Sent: sent, Forwarded: forwarded,
+			Conversation: id, Scope: "s", Model: "small", API: "chat", Believed: tokens.Window{Total: 1200, Source: tokens.Configured}, Sent: sent, Forwarded: forwarded,
 			Usage:  tokens.Usage{Prompt: forwarded, Cached: forwarded / 2, Completion: 10},
 			Window: 1200, Usable: 1000, Warn: 750, Danger: 900, Level: "ok", Compaction: "none",
 		},
@@ -132,6 +136,23 @@ func failed(id string, status int) *events.Request {
 	r := chat(id, 900, 100)
 	r.Status, r.Chat.Usage = status, tokens.Usage{}
 	return r
+}
+
+// oneOff is a request whose history holds no reply.
+func oneOff(id string) *events.Request {
+	r := chat(id, 50, 50)
+	r.Chat.Opening = true
+	return r
+}
+
+// unread is a request that the proxy refused before it had read it.
+func unread(id string, status int, cause, message string) *events.Request {
+	return &events.Request{Time: time.Now(), Status: status, Cause: cause, Error: message, Unread: &events.Unread{Conversation: id, Scope: "s", API: "chat"}}
+}
+
+// forwarded is a request that calls released when the dashboard is done with it.
+func forwarded(id string, bytes int, released func(), parts ...compact.Compared) *events.Forwarded {
+	return &events.Forwarded{Time: time.Now(), Conversation: id, Scope: "s", Bytes: bytes, Release: released, Compare: func() []compact.Compared { return parts }}
 }
 
 func summarized(id, summary string) *events.Request {
@@ -251,10 +272,15 @@ func BenchmarkOverview(b *testing.B) {
 	for name, filter := range map[string]string{"latest": "", "filter without a match": "nothing"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				require.NoError(b, json.NewEncoder(io.Discard).Encode(a.ledger.overview(filter)))
+				require.NoError(b, json.NewEncoder(io.Discard).Encode(a.ledger.overview(listing{filter: filter, mayRead: true})))
 			}
 		})
 	}
+	b.Run("windows", func(b *testing.B) {
+		for b.Loop() {
+			require.NoError(b, json.NewEncoder(io.Discard).Encode(a.ledger.windows()))
+		}
+	})
 }
 
 func BenchmarkNew(b *testing.B) {

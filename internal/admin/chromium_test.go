@@ -99,6 +99,23 @@ func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	require.NoError(b.t, chromedp.Do(b.ctx, steps...))
 }
 
+func (b tab) click(selector string) {
+	b.t.Helper()
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// showOnly chooses a kind of conversation in the list.
+func (b tab) showOnly(kind string) {
+	b.t.Helper()
+	b.eval(fmt.Sprintf(`(e => [e.value = %q, e.dispatchEvent(new Event("change"))])(document.querySelector("#only"))`, kind))
+}
+
+// lists waits until the list has so many rows.
+func (b tab) lists(rows int) {
+	b.t.Helper()
+	b.waitFor(fmt.Sprintf(`document.querySelectorAll("#rows a").length === %d`, rows))
+}
+
 // press puts each key's text in its key-down event, as a keyboard does.
 // chromedp.KeyEvent would type it even if the page prevented that.
 func (b tab) press(keys ...string) {
@@ -129,7 +146,7 @@ func (b tab) forget(accept bool) string {
 			}()
 		}
 	}))
-	b.do(chromedp.Click(chromedp.CSS("#forget")))
+	b.click("#forget")
 	select {
 	case question := <-asked:
 		return question

@@ -55,7 +55,7 @@ type baseline struct {
 func (b *baseline) charge(r *events.Request, cut bool) charge {
 	chat := r.Chat
 	with, sent, forwarded := bounded(chat.Usage), int(count(chat.Sent)), int(count(chat.Forwarded))
-	if !succeeded(r) && with.Prompt == 0 {
+	if !r.Succeeded() && with.Prompt == 0 {
 		return charge{}
 	}
 	repeated := max(b.forwarded-b.recalled, 0)
@@ -75,7 +75,7 @@ func (b *baseline) charge(r *events.Request, cut bool) charge {
 	}
 
 	without := with
-	if sent != forwarded || b.changed {
+	if r.Succeeded() && (sent != forwarded || b.changed) { // a failure saves nothing
 		without = cache.Predict(sent, b.sent)
 		without.Completion = with.Completion
 	}

@@ -16,7 +16,7 @@ var price = tokens.Price{Input: 10, Cached: 1, CacheWrite: 20, Output: 50}
 // billed is a request of conversation "a" to a model with that price and a window of 200,000.
 func billed(sent int, usage tokens.Usage) *events.Request {
 	r := chat("a", sent, usage.Prompt)
-	r.Chat.Usage, r.Chat.Price, r.Chat.Priced, r.Chat.Stated.Total = usage, price, true, 200_000
+	r.Chat.Usage, r.Chat.Price, r.Chat.Priced, r.Chat.Believed.Total = usage, price, true, 200_000
 	return r
 }
 
@@ -109,20 +109,36 @@ func TestAReplyToAForgottenConversationIsStillCharged(t *testing.T) {
 	assert.InDelta(t, 0.01, s.overview("").Totals.Cost.Dollars.With, 1e-9)
 }
 
-func TestOnlyTheModelsOwnWindowIsOutgrown(t *testing.T) {
-	stated := func(total, input int) tokens.Window {
-		return tokens.Window{Total: total, Input: input, Source: tokens.Catalogued}
+func TestAFailedRequestSavesNothing(t *testing.T) {
+	s := serve(t, New(Options{}))
+	r := billed(300_000, tokens.Usage{Prompt: 50_000})
+	r.Cause = events.CauseErrorInReply
+	s.Request(r)
+	got := s.overview("").Totals
+	assert.Equal(t, comparison{Calls: 1, With: 0.5, Without: 0.5}, got.Cost.Dollars)
+	assert.Zero(t, got.Outgrown)
+}
+
+func TestASideRequestLeavesTheConversationsCacheAlone(t *testing.T) {
+	s := serve(t, New(Options{}))
+	title := billed(100, cached(100, 0))
+	title.Chat.Opening, title.Chat.Model = true, "tiny"
+	for _, r := range []*events.Request{billed(10_000, cached(10_000, 0)), billed(11_000, cached(11_000, 10_000)), title, firstAfterCut(billed(12_000, cached(6000, 0)))} {
+		s.Request(r)
 	}
+	assert.InDelta(t, 142_000, s.detail("a").Totals.Cost.Dollars.Without*1e6, 1)
+}
+
+func TestOnlyTheModelsOwnWindowIsOutgrown(t *testing.T) {
 	for name, c := range map[string]struct {
 		chat events.Chat
 		want int
 	}{
-		"within":               {events.Chat{Stated: stated(5000, 0), Window: 5000, WindowSource: tokens.Catalogued}, 0},
-		"beyond":               {events.Chat{Stated: stated(4999, 0), Window: 4999, WindowSource: tokens.Catalogued}, 1},
-		"beyond its input cap": {events.Chat{Stated: stated(9000, 4000), Window: 9000, WindowSource: tokens.Catalogued}, 1},
-		"beyond a learned one": {events.Chat{Stated: stated(9000, 0), Window: 4000, WindowSource: tokens.Learned}, 1},
-		"beyond max_tokens":    {events.Chat{Stated: stated(9000, 0), Window: 2000, Cap: 2000, WindowSource: tokens.Learned}, 0},
-		"unknown":              {events.Chat{Window: 2000, Cap: 2000}, 0},
+		"within":               {events.Chat{Believed: tokens.Window{Total: 5000}}, 0},
+		"beyond":               {events.Chat{Believed: tokens.Window{Total: 4999}}, 1},
+		"beyond its input cap": {events.Chat{Believed: tokens.Window{Total: 9000, Input: 4000}}, 1},
+		"beyond max_tokens":    {events.Chat{Believed: tokens.Window{Total: 9000}, Window: 2000}, 0},
+		"unknown":              {events.Chat{Window: 2000}, 0},
 	} {
 		var sum totals
 		c.chat.Sent = 5000

@@ -25,22 +25,47 @@ func pages() http.Handler {
 }
 
 func (a *Admin) serveOverview(w http.ResponseWriter, r *http.Request) {
-	view := a.ledger.overview(r.URL.Query().Get("filter"))
+	view := a.ledger.overview(parseListing(r.URL.Query(), a.access.hasToken(r)))
 	view.BaseURL, view.Notice = a.options.BaseURL, a.options.Notice
-	view.Locked = !a.access.hasToken(r)
 	writeJSON(w, view)
 }
 
 func (a *Admin) serveConversation(w http.ResponseWriter, r *http.Request) {
-	view, found := a.ledger.detail(parseRef(r.URL.Query()))
+	view, found := a.ledger.detail(parseRef(r.URL.Query()), a.access.hasToken(r))
 	if !found {
 		http.Error(w, "abridge: no such conversation is in memory", http.StatusNotFound)
 		return
 	}
-	if view.Locked = !a.access.hasToken(r); view.Locked {
-		view.Text = text{}
-	}
 	writeJSON(w, view)
+}
+
+func (a *Admin) serveFailures(w http.ResponseWriter, r *http.Request) {
+	writeJSON(w, a.ledger.latestFailures(a.access.hasToken(r)))
+}
+
+func (a *Admin) serveWindows(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, a.ledger.windows())
+}
+
+func (a *Admin) serveRequest(w http.ResponseWriter, r *http.Request) {
+	if !a.ledger.shelf.read(parseRef(r.URL.Query()), func(view requestView) { writeJSON(w, view) }) {
+		http.Error(w, "abridge: no request of that conversation is in memory", http.StatusNotFound)
+	}
+}
+
+func (a *Admin) serveForgetWindow(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	k, api, model := parseRef(query), query.Get("api"), query.Get("model")
+	if a.options.ForgetWindow == nil {
+		http.Error(w, "abridge: this dashboard cannot forget windows", http.StatusNotImplemented)
+		return
+	}
+	if err := a.options.ForgetWindow(k.scope, k.id, api, model); err != nil {
+		http.Error(w, "abridge: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	a.ledger.forgetWindow(modelKey{k.scope, api, model})
+	w.WriteHeader(http.StatusNoContent)
 }
 
 func (a *Admin) serveAbort(w http.ResponseWriter, r *http.Request) {
@@ -69,7 +94,7 @@ func (a *Admin) serveForget(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNoContent)
 }
 
-func writeJSON[View overview | detail](w http.ResponseWriter, view View) {
+func writeJSON[View overview | detail | []failureRow | windowsView | requestView](w http.ResponseWriter, view View) {
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(view) // Fails only if the browser has left.
 }

@@ -27,7 +27,7 @@ func TestBrowserGoesFromEmptyToLiveToDisconnectedAndBack(t *testing.T) {
 	b.sees("#empty", "http://127.0.0.1:8080/v1")
 	b.sees("#notice", "A stand-in model")
 	s.Request(failed("first", http.StatusUnauthorized))
-	b.sees("#refused", "1 request")
+	b.sees("#failures", "Key refused by the provider")
 
 	s.Request(chat("first", 800, 800))
 	s.SummaryCall(&events.SummaryCall{Conversation: "first", Scope: "s", Usage: tokens.Usage{Prompt: 600}})
@@ -64,7 +64,7 @@ func TestBrowserComparesCostsAndKeepsTheirUnitsApart(t *testing.T) {
 	b.sees("[data-field=outgrown]", "1 turn would not have fit")
 	b.assertFitsWidth()
 
-	b.do(chromedp.Click(chromedp.CSS("#rows a")))
+	b.click("#rows a")
 	for _, text := range []string{"$1.55 with abridge · $4.00 without", "600 tokens with abridge", "1 turn would not have fit"} {
 		b.sees("#conversation [data-field=cost]", text)
 	}
@@ -80,15 +80,18 @@ func TestBrowserShowsMarkupAsTextAndFitsAPhone(t *testing.T) {
 	b.assertFitsWidth()
 
 	r, broken := summarized(long, long), step(long, compact.EventError, "store")
-	r.Chat.Model, r.Chat.Notes, r.Chat.Recalled, broken.Error = long, long, long, long
+	r.Chat.Model, r.Chat.Notes, r.Chat.Recalled, broken.Error = long, long, "שלום\n"+long, long
+	r.Client, r.Chat.FirstWords = long, long
+	s.Keep(forwarded(long, 1, func() {}, compact.Compared{Number: 1, Name: "User", Fate: compact.Kept, Sent: long, Forwarded: long + long}))
 	s.Compaction(step(long, compact.EventStart, ""))
 	s.Compaction(broken)
 	s.Request(r)
-	b.sees("#rows [data-field=about]", markup)
+	b.sees("#rows [data-field=origin]", markup)
 	b.assertFitsWidth()
 
-	b.do(chromedp.Click(chromedp.CSS("#rows a")))
-	for _, selector := range []string{title, "#notice", "#steps", "[data-field=summary]", "[data-field=notes]", "[data-field=recalled]"} {
+	b.click("#rows a")
+	b.click("#compare")
+	for _, selector := range []string{title, ".before", "ins", "#notice", "#steps", "[data-field=summary]", "[data-field=notes]", "[data-field=recalled]"} {
 		b.sees(selector, markup)
 	}
 	b.assertFitsWidth()
@@ -97,8 +100,14 @@ func TestBrowserShowsMarkupAsTextAndFitsAPhone(t *testing.T) {
 
 	b.do(chromedp.Reload())
 	b.sees(title, markup)
-	b.do(chromedp.Click(chromedp.CSS("#back")))
+	b.click("#back")
 	b.sees("#rows a:focus", markup)
+	for _, view := range []string{"#failures", "#windows"} {
+		b.click(`nav [href="` + view + `"]`)
+		b.sees(view, markup)
+		b.assertFitsWidth()
+		assert.Equal(t, "0", b.eval(`document.querySelectorAll("main img, main script").length`))
+	}
 }
 
 func TestBrowserWorksByKeyboardUpToAnAbort(t *testing.T) {
@@ -116,7 +125,7 @@ func TestBrowserWorksByKeyboardUpToAnAbort(t *testing.T) {
 	b.sees(title, "play")
 
 	b.press("/work")
-	b.waitFor(`document.querySelectorAll("#rows a").length === 2`)
+	b.lists(2)
 	b.press(kb.ArrowDown, kb.ArrowDown, kb.Enter)
 	b.sees(title, "work-old")
 	assert.Equal(t, "#id=work-old&scope=s", b.eval("location.hash"))
@@ -130,7 +139,7 @@ func TestBrowserWorksByKeyboardUpToAnAbort(t *testing.T) {
 	b.press(kb.Tab)
 	b.sees("button:focus", "Forget")
 	b.press(kb.Tab, kb.ArrowLeft)
-	b.sees("#readout", "Turn 1 · 111 sent")
+	b.sees("#readout", "111 sent")
 	b.press(kb.Escape)
 	b.sees("#rows a:focus", "work-old")
 }
@@ -171,11 +180,11 @@ func TestBrowserUpdatesKeepFocusSelectionAndScroll(t *testing.T) {
 func TestBrowserExplainsWhatItNoLongerHoldsOrDoesNotKnow(t *testing.T) {
 	s := serve(t, New(Options{}))
 	r := summarized("huge", strings.Repeat("x", maxTextBytes+1))
-	r.Chat.Window, r.Chat.Usable, r.Chat.Warn, r.Chat.Danger, r.Chat.Level = 0, 0, 0, 0, "unknown"
+	r.Chat.Window, r.Chat.Usable, r.Chat.Warn, r.Chat.Danger, r.Chat.Level, r.Chat.Believed = 0, 0, 0, 0, "unknown", tokens.Window{}
 	s.Request(r)
 	b := browse(t, s, desktop)
-	b.sees("#conversation", "The window is unknown")
-	b.sees("#conversation", "bound its memory")
+	b.sees("#conversation", "Context window: unknown · Set it under “models”")
+	b.sees("#conversation", "to save memory")
 
 	b.eval(`location.hash = "id=gone&scope=s"`)
 	b.sees("#missing", "not in memory")
@@ -208,7 +217,7 @@ func TestBrowserShowsFiguresAndWhatToDoUntilItHasTheLatestLink(t *testing.T) {
 		b.sees("[data-field=textNote]", "Hidden")
 		b.sees("#conversation", "500 of 1,000 usable tokens")
 		b.sees("#running", "Writing a summary")
-		b.lacks("button")
+		b.lacks("#panel button")
 		assert.NotContains(t, b.eval("document.body.textContent"), "SQLite")
 
 		b.eval(fmt.Sprintf("location.href = %q", s.Link(s.url+"/")))
@@ -251,21 +260,21 @@ func TestBrowserForgetsOnlyWhenConfirmedAndReportsAFailure(t *testing.T) {
 
 	assert.Contains(t, b.forget(false), "Forget “trip”?")
 	b.forget(true)
-	b.sees("#forget-result.bad", "failed: the <b>store</b> is down. Its summaries may still be stored.")
+	b.sees("#result.bad", "failed: the <b>store</b> is down. Its summaries may still be stored.")
 	b.sees("pre", "They chose SQLite.")
 	assert.EqualValues(t, 1, calls.Load())
 
 	b.forget(true)
-	b.sees("#forget-result.good", "Forgot “trip”.")
+	b.sees("#result.good", "Forgot “trip”.")
 	b.sees("#missing", "forgotten")
 	b.lacks(`#rows a[href*=trip], pre`)
 
-	b.do(chromedp.Click(chromedp.CSS("#rows a")))
+	b.click("#rows a")
 	b.sees(title, "other")
-	b.lacks("#forget-result")
+	b.lacks("#result")
 	require.NoError(t, s.Close())
 	b.forget(true)
-	b.sees("#forget-result.bad", "abridge did not answer")
+	b.sees("#result.bad", "abridge did not answer")
 }
 
 func TestBrowserDropsWhatAClientForgotFromAListInUse(t *testing.T) {
@@ -296,10 +305,10 @@ func TestBrowserSaysWhatIsBelievedOfAWindow(t *testing.T) {
 	}
 	for source, words := range map[tokens.Source]string{
 		tokens.Accepted: "has accepted", tokens.Learned: "refused or cut", tokens.Configured: "in the config",
-		tokens.Reported: "by the upstream", tokens.Catalogued: "catalogue", tokens.Guessed: "A guess",
+		tokens.Reported: "by the provider", tokens.Catalogued: "built-in list", tokens.Guessed: "A guess",
 	} {
 		r := chat("a", 1, 1)
-		r.Chat.WindowSource = source
+		r.Chat.Believed.Source = source
 		s.Request(r)
 		b.sees("#window", words)
 	}
@@ -314,15 +323,15 @@ func TestBrowserWarnsWhileAConversationIsCrowded(t *testing.T) {
 	s.Request(r)
 	s.Compaction(step("agent", compact.EventCrowded, ""))
 	b := browse(t, s, phone)
-	b.sees("#rows .tag", "crowded")
-	b.do(chromedp.Click(chromedp.CSS("#rows a")))
+	b.sees("#rows .tag", "Large system prompt")
+	b.click("#rows a")
 	b.sees("#crowded", "take 700 of the 1,000 usable tokens")
 	b.lacks("#activity")
 	b.assertFitsWidth()
 
 	s.Request(chat("agent", 100, 100))
 	b.lacks("#crowded")
-	b.do(chromedp.Click(chromedp.CSS("#back")))
+	b.click("#back")
 	b.sees("#rows a", "agent")
 	b.lacks("#rows .tag")
 }
@@ -334,10 +343,15 @@ func TestBrowserSaysWhyARequestWasNotCompacted(t *testing.T) {
 	s.Request(r)
 	s.Compaction(&compact.Event{Kind: compact.EventSwept, Conversation: "agent", Scope: r.Chat.Scope, TokensBefore: 900, TokensAfter: 600})
 	b := browse(t, s, phone)
-	b.sees("#rows .tag", "not compacted")
+	b.sees("#rows .tag", "Cannot be compacted")
 	b.assertFitsWidth()
-	b.do(chromedp.Click(chromedp.CSS("#rows a")))
+	b.click("#rows a")
 	b.sees("#relayed", "the history is on the provider's server")
-	b.sees("article", "responses API")
-	b.sees("#steps", "Old recalls dropped")
+	b.sees("article", "Responses API")
+	b.sees("#steps", "Removed old recalled passages")
+
+	r.Chat.Compaction, r.Chat.Swept = "new", true
+	s.Request(r)
+	b.sees("#readout", "old recalled passages removed")
+	b.lacks("#chart .compaction")
 }

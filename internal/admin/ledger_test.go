@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,10 +30,12 @@ func TestTotalsCountOnlySuccessfulRequestsButEverySummaryCall(t *testing.T) {
 	fallback := step("a", compact.EventDone, "")
 	fallback.Fallback = true
 	s.Compaction(fallback)
+	s.Compaction(step("a", compact.EventError, "summarizer"))
+	s.SummaryCall(&events.SummaryCall{Conversation: "a", Scope: "s", Aborted: true})
 
 	want := totals{
 		Requests: 5, Failed: 3, Sent: 1070, Forwarded: 470, Reported: 400, Cached: 200,
-		SummaryCalls: 2, SummaryFailures: 1, SummaryTokens: 900, Compactions: 1, Fallbacks: 1, Waits: 1, Waited: time.Second,
+		SummaryCalls: 3, SummaryFailures: 1, SummaryTokens: 900, Compactions: 1, Fallbacks: 1, Waits: 1, Waited: time.Second,
 	}
 	want.Cost = s.overview("").Totals.Cost
 	assert.EqualValues(t, 5, want.Cost.Tokens.Calls, "a reply that broke off after its usage is charged")
@@ -64,11 +67,10 @@ func TestARefusedCredentialLeavesNoConversation(t *testing.T) {
 		s.SummaryCall(&events.SummaryCall{Conversation: "long", Scope: "s", Failed: true})
 		s.Compaction(step("long", compact.EventError, "summarizer"))
 	}
-	s.Compaction(step("on request", compact.EventStart, ""))
-	s.Compaction(step("on request", compact.EventError, "summarizer"))
 
 	assert.Equal(t, []string{"known"}, ids(s.overview("")))
 	assert.Equal(t, "kept", s.detail("known").Text.Summary)
+	assert.Equal(t, http.StatusForbidden, s.detail("known").Problem.Status)
 	assert.Equal(t, http.StatusNotFound, s.open(http.MethodGet, "/api/conversation?scope=s&id=long").status)
 }
 
@@ -104,7 +106,7 @@ func TestAWindowLearnedBeforeTheFirstReplyOutlivesAFailedSummary(t *testing.T) {
 
 	steps := s.detail("a").Steps
 	require.Len(t, steps, 3)
-	assert.Equal(t, 1200, steps[0].Window)
+	assert.EqualValues(t, 1200, steps[0].Window)
 }
 
 func TestWindowsAndCrowdingLeaveNoEmptyConversation(t *testing.T) {
@@ -126,9 +128,55 @@ func TestTheLeastRecentlyActiveConversationGoes(t *testing.T) {
 	view := s.overview("")
 	assert.Equal(t, maxConversations, view.Held)
 	assert.Len(t, view.Rows, maxRows)
-	assert.True(t, view.More)
+	assert.Equal(t, maxConversations, view.Matches)
 	assert.Equal(t, []string{"New", oldest}, ids(view)[:2])
 	assert.Empty(t, s.overview(second).Rows)
+}
+
+func TestOneOffRequestsPushOutOnlyEachOther(t *testing.T) {
+	s := serve(t, New(Options{}))
+	s.Request(chat("long", 1, 1))
+	s.Request(oneOff("goes on"))
+	s.Request(chat("goes on", 1, 1))
+	for i := range maxConversations {
+		s.Request(oneOff(fmt.Sprint(i)))
+	}
+	view := s.overview("")
+	assert.Equal(t, []string{"9999", "9998", "goes on", "long"}, ids(view))
+	assert.Equal(t, maxOneOffs+2, view.Held)
+}
+
+func TestARepeatedFailureHidesNoOther(t *testing.T) {
+	s := serve(t, New(Options{}))
+	s.Request(failed("a", 500))
+	for i := range 2 * maxFailures {
+		r := unread("", http.StatusUnauthorized, "invalid_api_key", "wrong")
+		r.Unread.Scope = fmt.Sprint(i)
+		s.Request(r)
+	}
+	rows := fetch[[]failureRow](s, "/api/failures")
+	require.Len(t, rows, 2)
+	assert.Equal(t, []int{2 * maxFailures, 1}, []int{rows[0].Times, rows[1].Times})
+}
+
+func TestAForwardedRequestIsLetGoWhenReplacedCrowdedOutOrForgotten(t *testing.T) {
+	a := New(Options{})
+	var released []string
+	request := func(id, name string, bytes int) *events.Forwarded {
+		return forwarded(id, bytes, func() { released = append(released, name) })
+	}
+	underWay := request("b", "under way", 1)
+	underWay.Time = underWay.Time.Add(-time.Second)
+	a.Keep(request("a", "replaced", 1))
+	a.Keep(request("a", "crowded out", maxShelfBytes/2+1))
+	a.Keep(request("b", "forgotten", maxShelfBytes/2))
+	a.Keep(request("c", "too large", maxShelfBytes+1))
+	assert.True(t, a.ledger.shelf.read(key{"s", "b"}, func(requestView) {
+		a.Compaction(step("b", compact.EventForgotten, ""))
+		assert.NotContains(t, released, "forgotten", "it is being read")
+	}))
+	a.Keep(underWay)
+	assert.Equal(t, []string{"replaced", "crowded out", "too large", "forgotten", "under way"}, released)
 }
 
 func TestTheFilterMatchesIDOrModelInAnyCase(t *testing.T) {
@@ -217,20 +265,27 @@ func TestBoundsHoldUnderConcurrentRandomEvents(t *testing.T) {
 	long := strings.Repeat("x", maxTextBytes+1)
 	kinds := []compact.EventKind{compact.EventStart, compact.EventDone, compact.EventDrafted, compact.EventError, compact.EventWindow}
 	var group sync.WaitGroup
+	var borrowed atomic.Int32
 	for seed := range uint64(4) {
 		group.Go(func() {
 			random := rand.New(rand.NewPCG(seed, 1))
 			for range 5000 {
 				id := long[:random.IntN(2*maxNameBytes)]
-				switch random.IntN(6) {
+				switch random.IntN(8) {
 				case 0:
 					a.Request(failed(id, http.StatusUnauthorized))
 				case 1:
 					a.Compaction(step(id, kinds[random.IntN(len(kinds))], "summarizer"))
 				case 2:
-					a.ledger.detail(keyOf("s", id))
+					a.ledger.detail(keyOf("s", id), true)
 				case 3:
 					a.Compaction(step(id, compact.EventForgotten, ""))
+				case 4:
+					a.Request(oneOff(id))
+				case 5:
+					borrowed.Add(1)
+					a.Keep(forwarded(id, maxShelfBytes>>random.IntN(10), func() { borrowed.Add(-1) }))
+					a.ledger.shelf.read(keyOf("s", long[:random.IntN(maxNameBytes)]), func(requestView) {})
 				default:
 					a.Request(summarized(id, long[:len(long)>>random.IntN(30)]))
 				}
@@ -249,5 +304,8 @@ func TestBoundsHoldUnderConcurrentRandomEvents(t *testing.T) {
 	assert.Equal(t, held, a.ledger.textBytes)
 	assert.LessOrEqual(t, held, maxTextBytes)
 	assert.Len(t, a.ledger.forgotten, maxForgotten)
+	assert.LessOrEqual(t, len(a.ledger.failures), maxFailures)
+	assert.LessOrEqual(t, a.ledger.shelf.bytes, maxShelfBytes)
+	assert.EqualValues(t, a.ledger.shelf.requests.Len(), borrowed.Load())
 	assert.Len(t, a.ledger.conversations, a.ledger.recent.Len())
 }

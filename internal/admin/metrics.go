@@ -3,7 +3,6 @@ package admin
 import (
 	"net/http"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -19,11 +18,11 @@ import (
 type metrics struct {
 	registry *prometheus.Registry
 
-	requests, compactions, summaryCalls *prometheus.CounterVec
-	sent, forwarded, cached             prometheus.Counter
-	summaryTokens, fallbacks, retries   prometheus.Counter
-	waits                               prometheus.Histogram
-	chatModels, summaryModels           *models
+	requests, failures, compactions, summaryCalls *prometheus.CounterVec
+	sent, forwarded, cached                       prometheus.Counter
+	summaryTokens, fallbacks, retries             prometheus.Counter
+	waits                                         prometheus.Histogram
+	chatModels, summaryModels                     *models
 
 	// Finding a child by its labels costs more than the rest of a request's accounting.
 	mu        sync.RWMutex
@@ -50,6 +49,7 @@ func newMetrics() *metrics {
 	return &metrics{
 		registry:      registry,
 		requests:      counters("abridge_requests_total", "Client requests.", "route", "code"),
+		failures:      counters("abridge_chat_failures_total", "Chat requests that did not end in a whole, good reply.", "cause"),
 		compactions:   counters("abridge_compaction_events_total", "Steps of compactions, changes of a window, crowded prompts and forgotten conversations.", "kind", "trigger", "reason"),
 		summaryCalls:  counters("abridge_summary_calls_total", "Calls to the summarizing model.", "result"),
 		sent:          counter("abridge_sent_tokens_total", "Prompt tokens of successful chat requests as clients sent them."),
@@ -73,11 +73,14 @@ func (m *metrics) handler() http.Handler {
 
 func (m *metrics) request(r *events.Request) {
 	m.requestCounter(outcome{routeOf(r), r.Status}).Inc()
+	if !r.Succeeded() && (r.Chat != nil || r.Unread != nil) {
+		m.failures.WithLabelValues(causeOf(r)).Inc()
+	}
 	chat := r.Chat
 	if chat == nil {
 		return
 	}
-	m.chatModels.observe(chat.Model, r.Duration, chat.Usage, succeeded(r))
+	m.chatModels.observe(modelOf(chat.API, chat.Model), r.Duration, chat.Usage, r.Succeeded())
 	if chat.Waited > 0 {
 		m.waits.Observe(chat.Waited.Seconds())
 	}
@@ -93,11 +96,16 @@ func (m *metrics) request(r *events.Request) {
 
 func (m *metrics) summaryCall(call *events.SummaryCall) {
 	result := "ok"
-	if call.Failed {
+	switch {
+	case call.Failed:
 		result = "failed"
+	case call.Aborted:
+		result = "aborted"
 	}
 	m.summaryCalls.WithLabelValues(result).Inc()
-	m.summaryModels.observe(call.Model, call.Duration, call.Usage, !call.Failed)
+	if !call.Aborted {
+		m.summaryModels.observe(modelOf(call.API, call.Model), call.Duration, call.Usage, !call.Failed)
+	}
 	var added totals
 	added.addSummaryCall(call)
 	m.summaryTokens.Add(float64(added.SummaryTokens))
@@ -126,7 +134,7 @@ func (m *metrics) requestCounter(o outcome) prometheus.Counter {
 // routeOf stands in for the path, of which clients can make any number.
 func routeOf(r *events.Request) string {
 	switch {
-	case r.Chat != nil, strings.HasSuffix(r.Path, "/chat/completions"), r.Method == http.MethodPost && (strings.HasSuffix(r.Path, "/responses") || strings.HasSuffix(r.Path, "/messages")):
+	case r.Chat != nil, r.Unread != nil:
 		return "chat"
 	case r.Path == "/v1/compact":
 		return "compact"

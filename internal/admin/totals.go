@@ -24,7 +24,7 @@ type totals struct {
 	Outgrown int64 `json:"outgrown"`
 
 	SummaryCalls    int64 `json:"summaryCalls"`
-	SummaryFailures int64 `json:"summaryFailures"`
+	SummaryFailures int64 `json:"summaryFailures"` // summaries, each of which may take several calls
 	SummaryTokens   int64 `json:"summaryTokens"`
 
 	Compactions int64         `json:"compactions"`
@@ -40,7 +40,7 @@ func (t *totals) addRequest(r *events.Request) {
 		t.Waits++
 		t.Waited += chat.Waited
 	}
-	if !succeeded(r) {
+	if !r.Succeeded() {
 		t.Failed++
 		return
 	}
@@ -53,16 +53,23 @@ func (t *totals) addRequest(r *events.Request) {
 	t.Cached += int64(count(min(chat.Usage.Cached, chat.Usage.Prompt)))
 }
 
+func (t *totals) addUnread(r *events.Request) {
+	t.Requests++
+	if !r.Succeeded() {
+		t.Failed++
+	}
+}
+
 func (t *totals) addSummaryCall(call *events.SummaryCall) {
 	t.SummaryCalls++
 	t.Cost.add(charge{price: call.Price, priced: call.Priced, with: bounded(call.Usage)})
 	t.SummaryTokens += int64(count(call.Usage.Prompt)) + int64(count(call.Usage.Completion))
-	if call.Failed {
-		t.SummaryFailures++
-	}
 }
 
 func (t *totals) addCompaction(e *compact.Event) {
+	if isFailedSummary(e) {
+		t.SummaryFailures++
+	}
 	if e.Kind != compact.EventDone {
 		return
 	}
@@ -70,11 +77,6 @@ func (t *totals) addCompaction(e *compact.Event) {
 	if e.Fallback {
 		t.Fallbacks++
 	}
-}
-
-// succeeded reports whether the client got a whole, good reply.
-func succeeded(r *events.Request) bool {
-	return r.Status/100 == 2 && r.Error == ""
 }
 
 // count bounds a number of tokens, which a provider may have got wrong.

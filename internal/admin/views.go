@@ -3,47 +3,36 @@ package admin
 import (
 	"net/url"
 	"slices"
-	"strings"
 	"time"
-
-	"abridge/compact"
 )
-
-const maxRows = 100
-
-// overview is the dashboard's front page.
-type overview struct {
-	BaseURL string `json:"baseURL"`
-	Notice  string `json:"notice"`
-	Locked  bool   `json:"locked"` // the request lacks the token
-	Totals  totals `json:"totals"`
-	Held    int    `json:"held"` // conversations in memory
-	Rows    []row  `json:"rows"`
-	More    bool   `json:"more"` // others match too
-}
 
 // row is a conversation in the list.
 type row struct {
-	Ref         ref     `json:"ref"`
-	ID          string  `json:"id"`
-	Scope       string  `json:"scope"`
-	Model       string  `json:"model"`
-	API         string  `json:"api"`
-	IdleSeconds float64 `json:"idleSeconds"`
-	Status      int     `json:"status"`
-	Running     bool    `json:"running"`
-	Gauge       gauge   `json:"gauge"`
-	Totals      totals  `json:"totals"`
+	Ref            ref     `json:"ref"`
+	Serial         int64   `json:"serial"`
+	ID             string  `json:"id"`
+	FirstWords     string  `json:"firstWords"` // empty without the token
+	Scope          string  `json:"scope"`
+	Model          string  `json:"model"`
+	API            string  `json:"api"`
+	Client         string  `json:"client"`
+	IdleSeconds    float64 `json:"idleSeconds"`
+	TurnCount      int     `json:"turnCount"`
+	Problem        problem `json:"problem"`
+	SummaryProblem string  `json:"summaryProblem"`
+	Running        bool    `json:"running"`
+	Gauge          gauge   `json:"gauge"`
+	Totals         totals  `json:"totals"`
 }
 
 // detail is everything held about a conversation.
 type detail struct {
 	row
-	Turns       []turn          `json:"turns,omitempty"`
-	Steps       []compact.Event `json:"steps,omitempty"`
-	Text        text            `json:"text"`
-	TextEvicted bool            `json:"textEvicted"`
-	Locked      bool            `json:"locked"` // the request lacks the token, so Text is empty
+	Turns       []turn       `json:"turns,omitempty"`
+	Steps       []stepRecord `json:"steps,omitempty"`
+	Text        text         `json:"text"`
+	TextEvicted bool         `json:"textEvicted"`
+	Locked      bool         `json:"locked"` // the request lacks the token, so Text is empty
 }
 
 // ref is a key written as a URL query, which unlike JSON keeps any bytes in an ID.
@@ -58,29 +47,7 @@ func parseRef(query url.Values) key {
 	return keyOf(query.Get("scope"), query.Get("id"))
 }
 
-// overview lists the most recent conversations whose ID or model contains filter.
-func (l *ledger) overview(filter string) overview {
-	filter = strings.ToLower(filter)
-	view := overview{Rows: make([]row, 0, maxRows)}
-	now := time.Now()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-
-	view.Totals, view.Held = l.totals, len(l.conversations)
-	for element := l.recent.Front(); element != nil; element = element.Next() {
-		c := conversationAt(element)
-		if !strings.Contains(c.searchable, filter) {
-			continue
-		}
-		if view.More = len(view.Rows) == maxRows; view.More {
-			break
-		}
-		view.Rows = append(view.Rows, c.row(now))
-	}
-	return view
-}
-
-func (l *ledger) detail(k key) (detail, bool) {
+func (l *ledger) detail(k key, mayRead bool) (detail, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 
@@ -88,20 +55,36 @@ func (l *ledger) detail(k key) (detail, bool) {
 	if c == nil {
 		return detail{}, false
 	}
-	return detail{row: c.row(time.Now()), Turns: c.turnsInOrder(), Steps: slices.Clone(c.steps), Text: c.text, TextEvicted: c.textEvicted}, true
+	view := detail{row: c.row(time.Now(), mayRead), Turns: c.turnsInOrder(), Steps: slices.Clone(c.steps), TextEvicted: c.textEvicted, Locked: !mayRead}
+	if mayRead {
+		view.Text = c.text
+	}
+	return view, true
 }
 
-func (c *conversation) row(now time.Time) row {
+func (c *conversation) row(now time.Time, mayRead bool) row {
 	return row{
-		Ref:         ref(c.key),
-		ID:          c.key.id,
-		Scope:       c.key.scope,
-		Model:       c.model,
-		API:         c.api,
-		IdleSeconds: now.Sub(c.active).Seconds(),
-		Status:      c.status,
-		Running:     c.running > 0,
-		Gauge:       c.gauge,
-		Totals:      c.totals,
+		Ref:            ref(c.key),
+		Serial:         c.serial,
+		ID:             c.key.id,
+		FirstWords:     c.firstWordsFor(mayRead),
+		Scope:          c.key.scope,
+		Model:          c.model,
+		API:            c.api,
+		Client:         c.client,
+		IdleSeconds:    now.Sub(c.active).Seconds(),
+		TurnCount:      c.turnCount,
+		Problem:        c.problem,
+		SummaryProblem: c.summaryProblem,
+		Running:        c.running > 0,
+		Gauge:          c.gauge,
+		Totals:         c.totals,
 	}
+}
+
+func (c *conversation) firstWordsFor(mayRead bool) string {
+	if !mayRead {
+		return ""
+	}
+	return c.firstWords
 }

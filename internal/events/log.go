@@ -44,6 +44,12 @@ func (r *requestFields) MarshalLogObject(line zapcore.ObjectEncoder) error {
 	if r.Error != "" {
 		line.AddString("error", r.Error)
 	}
+	if r.Error == "" && r.Cause != "" {
+		line.AddString("cause", r.Cause)
+	}
+	if r.ProviderCode != "" {
+		line.AddString("provider_code", r.ProviderCode)
+	}
 	c := r.Chat
 	if c == nil {
 		return nil
@@ -52,9 +58,9 @@ func (r *requestFields) MarshalLogObject(line zapcore.ObjectEncoder) error {
 	line.AddString("model", c.Model)
 	line.AddInt("tokens", c.Forwarded)
 	line.AddInt("window", c.Window)
-	switch c.WindowSource {
+	switch c.Believed.Source {
 	case tokens.Guessed, tokens.Learned, tokens.Accepted:
-		line.AddString("window_source", string(c.WindowSource))
+		line.AddString("window_source", string(c.Believed.Source))
 	}
 	line.AddString("compaction", c.Compaction)
 	if c.Relayed != "" {
@@ -95,6 +101,10 @@ func (l Log) Compaction(e *compact.Event) {
 	case compact.EventSwept:
 		l.Info("old recalls dropped", fields(e, zap.Int("tokens_before", e.TokensBefore), zap.Int("tokens_after", e.TokensAfter))...)
 	case compact.EventWindow:
+		if e.Reason == compact.WindowForgotten {
+			l.Info("learned context window forgotten", zap.String("model", e.Model))
+			return
+		}
 		l.Info("context window changed", fields(e,
 			zap.Int("window", e.Window), zap.Int("window_before", e.WindowBefore), zap.String("reason", e.Reason))...)
 	case compact.EventCrowded:

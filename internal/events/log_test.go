@@ -22,13 +22,19 @@ func TestRequestLineHasTheGaugeAndNoText(t *testing.T) {
 	core, logs := observer.New(zap.InfoLevel)
 	events.NewLog(zap.New(core)).Request(&events.Request{Method: "POST", Path: "/p", Status: 200, Duration: time.Second, Chat: &events.Chat{
 		Conversation: "c", Model: "m", Sent: 900, Forwarded: 400, Window: 1000, Compaction: "new", Waited: time.Millisecond, Retries: 1,
-		Summary: "text", Notes: "text", Recalled: "text",
+		Summary: "text", Notes: "text", Recalled: "text", FirstWords: "text",
 	}})
 	require.Equal(t, 1, logs.Len())
 	assert.Equal(t, map[string]any{
 		"method": "POST", "path": "/p", "status": 200, "ms": int64(1000), "conversation": "c", "model": "m",
 		"tokens": 400, "sent_tokens": 900, "window": 1000, "compaction": "new", "waited_ms": int64(1), "retries": 1,
 	}, logs.All()[0].ContextMap())
+}
+
+func TestRequestLineNamesAnErrorInsideAReply(t *testing.T) {
+	core, logs := observer.New(zap.InfoLevel)
+	events.NewLog(zap.New(core)).Request(&events.Request{Status: 200, Cause: events.CauseErrorInReply, ProviderCode: "overloaded_error"})
+	assert.Subset(t, logs.All()[0].ContextMap(), map[string]any{"cause": "error_in_reply", "provider_code": "overloaded_error"})
 }
 
 func TestOnlyFailuresAreWarningsInEverySink(t *testing.T) {
@@ -55,7 +61,7 @@ func TestRequestLineNamesOnlyAWindowThatRepliesTaught(t *testing.T) {
 		tokens.Configured: nil, tokens.Reported: nil, tokens.Catalogued: nil,
 	} {
 		core, logs := observer.New(zap.InfoLevel)
-		events.NewLog(zap.New(core)).Request(&events.Request{Chat: &events.Chat{WindowSource: source}})
+		events.NewLog(zap.New(core)).Request(&events.Request{Chat: &events.Chat{Believed: tokens.Window{Source: source}}})
 		assert.Equal(t, want, logs.All()[0].ContextMap()["window_source"], source)
 	}
 }

@@ -70,6 +70,7 @@ func Start(cfg *config.Config, o Options) (_ *Service, err error) {
 		sinks = append(sinks, o.Sink)
 	}
 	servers := []func() error{func() error { return s.proxy.Serve(main) }}
+	var keeper events.Keeper
 	if cfg.Admin.Listen != "" {
 		listener, err := net.Listen("tcp", cfg.Admin.Listen)
 		if err != nil {
@@ -81,7 +82,11 @@ func Start(cfg *config.Config, o Options) (_ *Service, err error) {
 			Forget: func(scope, conversation string) error {
 				return s.proxy.Forget(context.Background(), scope, conversation)
 			},
+			ForgetWindow: func(scope, conversation, api, model string) error {
+				return s.proxy.ForgetWindow(context.Background(), scope, conversation, api, model)
+			},
 		})
+		keeper = dashboard
 		s.closers = append(s.closers, listener.Close, dashboard.Close)
 		s.DashboardURL, sinks = "http://"+reachable(listener.Addr())+"/", append(sinks, dashboard)
 		s.DashboardLink = dashboard.Link(s.DashboardURL)
@@ -90,6 +95,7 @@ func Start(cfg *config.Config, o Options) (_ *Service, err error) {
 	if s.proxy, err = proxy.New(cfg, checkpoints, sinks, o.Log); err != nil {
 		return nil, err
 	}
+	s.proxy.KeepForwardedIn(keeper)
 
 	for _, serve := range servers {
 		s.serving.Go(func() {

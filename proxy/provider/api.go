@@ -22,6 +22,8 @@ type API struct {
 	Headers map[string]string
 	// UsageOnRequest is set if a stream has its usage only with stream_options.
 	UsageOnRequest bool
+	// MarksEnd is set if a whole stream surely has a last event that says so. Some chat servers send none.
+	MarksEnd bool
 
 	replies replyReader
 	// opensEarly is set if a stream's preamble comes before the server has read the prompt.
@@ -43,13 +45,13 @@ var (
 		question: `"messages":[{"role":"user","content":%s}]`,
 	}
 	Responses = &API{
-		Name: "responses", Format: wire.Responses, Path: "/responses", Sides: []string{"/input_tokens", "/compact"},
+		Name: "responses", Format: wire.Responses, Path: "/responses", Sides: []string{"/input_tokens", "/compact"}, MarksEnd: true,
 		replies: responsesReplies{}, opensEarly: true, signs: [][]byte{[]byte(`response"`), []byte("_call.")},
 		question: `"input":[{"type":"message","role":"user","content":%s}]`,
 		own:      []wire.Edit{{Name: "store", Value: "false"}}, capField: "max_output_tokens",
 	}
 	Messages = &API{
-		Name: "messages", Format: wire.Messages, Path: "/messages", Sides: []string{"/count_tokens"},
+		Name: "messages", Format: wire.Messages, Path: "/messages", Sides: []string{"/count_tokens"}, MarksEnd: true,
 		Headers: map[string]string{AnthropicVersion: "2023-06-01"},
 		replies: messagesReplies{}, signs: [][]byte{[]byte("message_"), []byte(`_tool_use"`)},
 		question: Chat.question, capField: MaxTokens, defaultCap: usualCap,

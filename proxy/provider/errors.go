@@ -2,6 +2,7 @@ package provider
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -73,6 +74,20 @@ func isErrorDocument(text string) bool {
 		return !failed
 	})
 	return failed || worded && !answered
+}
+
+// codeShape is that of words such as insufficient_quota. No sentence has it, and no key with a digit or a hyphen.
+var codeShape = regexp.MustCompile(`^[A-Za-z_]{1,40}$`)
+
+// ErrorCode returns the provider's name for an error, or nothing. Unlike its message, that is safe to log.
+func ErrorCode(document []byte) string {
+	doc := parse(document[:min(len(document), maxErrorBytes)])
+	for _, path := range []string{"error.code", "error.type", "error.status", "response.error.code", "code"} {
+		if code := doc.Get(path).Str; codeShape.MatchString(code) {
+			return strings.Clone(code)
+		}
+	}
+	return ""
 }
 
 // isException recognises Bedrock's events, such as validationException.

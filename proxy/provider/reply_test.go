@@ -115,3 +115,15 @@ func BenchmarkIsPlain(b *testing.B) {
 		})
 	}
 }
+
+func TestAnErrorsCodeIsNeverASentenceOrAKey(t *testing.T) {
+	for document, want := range map[string]string{
+		`{"error":{"code":"insufficient_quota","type":"other"}}`:              "insufficient_quota",
+		`{"type":"error","error":{"code":529,"type":"overloaded_error"}}`:     "overloaded_error",
+		`{"type":"response.failed","response":{"error":{"code":"too_slow"}}}`: "too_slow",
+		`{"error":{"code":"sk-abc123","type":"you said hello"}}`:              "",
+		`Bad Gateway`: "",
+	} {
+		assert.Equal(t, want, ErrorCode([]byte(document)), document)
+	}
+}

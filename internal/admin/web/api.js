@@ -1,4 +1,4 @@
-// The admin listener's JSON; views.go is its source.
+// The admin listener's JSON; the Go types with json tags are its source.
 import { currentToken } from "./token.js";
 
 /**
@@ -6,19 +6,28 @@ import { currentToken } from "./token.js";
  * @typedef {Record<"requests" | "failed" | "sent" | "forwarded" | "reported" | "cached" | "summaryCalls" |
  *   "summaryFailures" | "summaryTokens" | "compactions" | "fallbacks" | "waits" | "waitedNanos" | "outgrown", number> &
  *   {cost: Record<"dollars" | "tokens", Comparison>}} Totals
+ * @typedef {{total: number, input?: number, source: string}} ModelWindow
  * @typedef {{tokens: number, window: number, usable: number, warn: number, danger: number, level: string,
- *   source: string, fixed: number, crowded: boolean, relayed: string}} Gauge
- * @typedef {{ref: string, id: string, scope: string, model: string, api: string, idleSeconds: number, status: number,
- *   running: boolean, gauge: Gauge, totals: Totals}} Row
+ *   believed: ModelWindow, stated: ModelWindow, forgotten: boolean, fixed: number, crowded: boolean, relayed: string,
+ *   compacted: boolean, trimmed: boolean}} Gauge
+ * @typedef {{cause: string, status: number, detail: string}} Problem
+ * @typedef {Record<"id" | "firstWords" | "model" | "api" | "client", string>} Names
+ * @typedef {Names & {ref: string, serial: number, scope: string, idleSeconds: number, turnCount: number, problem: Problem,
+ *   summaryProblem: string, running: boolean, gauge: Gauge, totals: Totals}} Row
+ * @typedef {{filter: string, only: string, skip: number, held: number[]}} Listing
  * @typedef {{baseURL: string, notice: string, locked: boolean, totals: Totals, held: number, rows: Row[],
- *   more: boolean}} Overview
- * @typedef {{sent: number, forwarded: number, cached: number, compacted?: boolean, recalled?: boolean,
- *   failed?: boolean}} Turn
- * @typedef {{kind: "start" | "drafted" | "done" | "skipped" | "error" | "window" | "swept", time: string, trigger?: string,
- *   reason?: string, error?: string, kept?: number, dropped?: number, tokens_before?: number, tokens_after?: number,
- *   fallback?: boolean, window?: number, window_before?: number}} Step
+ *   matches: number, folded: number}} Overview
+ * @typedef {{time: number, sent: number, forwarded: number, cached: number, compacted?: boolean, swept?: boolean,
+ *   recalled?: boolean, failed?: boolean}} Turn
+ * @typedef {{kind: "start" | "drafted" | "done" | "skipped" | "error" | "window" | "swept", fallback: boolean} &
+ *   Record<"trigger" | "reason" | "error", string> &
+ *   Record<"time" | "kept" | "dropped" | "tokensBefore" | "tokensAfter" | "window" | "windowBefore", number>} Step
  * @typedef {Row & {turns?: Turn[], steps?: Step[], text: Record<"summary" | "notes" | "recalled", string>,
  *   textEvicted: boolean, locked: boolean}} Detail
+ * @typedef {Problem & Names & {ref?: string, time: number, times: number}} Failure
+ * @typedef {{model: string, api: string, scope: string, ref: string, gauge: Gauge}} WindowRow
+ * @typedef {{rows: WindowRow[], more: boolean}} Windows
+ * @typedef {{number?: number, name: string, fate: string, sent: string, forwarded?: string, recalled?: boolean}} Part
  */
 
 const timeoutMs = 5000;
@@ -48,9 +57,34 @@ async function call(method, path, absent) {
   return response;
 }
 
-/** @param {string} filter @returns {Promise<Overview>} */
-export async function getOverview(filter) {
-  return (await call("GET", `api/overview?${new URLSearchParams({ filter })}`))?.json();
+/** @param {unknown} error of a call @returns {string} */
+export function explain(error) {
+  return error instanceof Refusal ? error.reason : "abridge did not answer";
+}
+
+/** @param {Listing} listing @returns {Promise<Overview>} */
+export async function getOverview({ filter, only, skip, held }) {
+  return (await call("GET", `api/overview?${new URLSearchParams({ filter, only, skip: `${skip}`, held: held.join() })}`))?.json();
+}
+
+/** @returns {Promise<Failure[]>} */
+export async function getFailures() {
+  return (await call("GET", "api/failures"))?.json();
+}
+
+/** @returns {Promise<Windows>} */
+export async function getWindows() {
+  return (await call("GET", "api/windows"))?.json();
+}
+
+/** @param {string} ref @returns {Promise<{time: number, parts: Part[]} | undefined>} */
+export async function getRequest(ref) {
+  return (await call("GET", `api/request?${ref}`, 404))?.json();
+}
+
+/** @param {string} query a conversation's ref, with an api and a model @returns {Promise<void>} */
+export async function forgetWindow(query) {
+  await call("POST", `api/forget-window?${query}`);
 }
 
 /** @param {string} ref @returns {Promise<Detail | undefined>} */

@@ -1,6 +1,6 @@
 /** @import {Detail, Turn} from "./api.js" */
 import { find, setText } from "./dom.js";
-import { dotted, exact, short } from "./format.js";
+import { clock, dotted, exact, short } from "./format.js";
 
 const svg = /** @type {SVGSVGElement} */ (find("#chart"));
 const zoom = /** @type {HTMLInputElement} */ (find("#zoom"));
@@ -17,7 +17,7 @@ let cursor = Infinity; // the number of the turn being read; the latest if beyon
 export function showChart(conversation) {
   turns = conversation.turns ?? [];
   gauge = conversation.gauge;
-  first = conversation.totals.requests - turns.length + 1;
+  first = conversation.turnCount - turns.length + 1;
   draw();
 }
 
@@ -122,11 +122,13 @@ function drawCursor({ x, y }) {
 
   const readout = dotted(
     `Turn ${exact(first + index)}`,
+    clock(turn.time),
     `${exact(turn.sent)} sent`,
     `${exact(turn.forwarded)} forwarded`,
     turn.cached > 0 && `${exact(turn.cached)} cached`,
     turn.compacted && "compacted",
-    turn.recalled && "with recall",
+    turn.swept && "old recalled passages removed",
+    turn.recalled && "with recalled passages",
     turn.failed && "failed",
   );
   setText(find("#readout"), readout);

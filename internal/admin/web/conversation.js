@@ -1,15 +1,18 @@
 /** @import {Detail, Gauge, Step} from "./api.js" */
-import { abort, forget, Refusal } from "./api.js";
+import { abort, explain, forget } from "./api.js";
 import { showChart } from "./chart.js";
 import { describeCosts, describeOutgrown } from "./cost.js";
-import { fill, find, instantiate, setText, showText } from "./dom.js";
-import { dotted, exact, plural } from "./format.js";
+import { fill, find, setText, showItems, showResult, showText } from "./dom.js";
+import { describeProblem, nameProblem } from "./failures.js";
+import { clock, dotted, exact, plural } from "./format.js";
 import { share, showGauge } from "./gauge.js";
+import { describeOrigin } from "./names.js";
+import { setProse } from "./prose.js";
+import { clearRequest, offerRequest } from "./request.js";
 import { describeCrowding, describeWindow, describeWindowChange } from "./window.js";
 
 const article = find("#conversation");
 const abortResult = find("#abort-result");
-const forgetResult = find("#forget-result");
 let shownRef = "";
 let wasRunning = false;
 
@@ -19,31 +22,35 @@ export function showConversation(ref, conversation) {
   shownRef = ref;
   article.hidden = !conversation;
   find("#missing").hidden = !ref || Boolean(conversation);
-  if (!conversation) return;
+  if (!conversation) return clearRequest();
 
-  const { id, scope, model, api, status, gauge, totals } = conversation;
+  const { id, firstWords, scope, turnCount, problem, summaryProblem, gauge, totals } = conversation;
+  const sideRequests = totals.requests - turnCount;
   fill(article, {
-    id,
+    name: firstWords || id,
     about: dotted(
-      model,
-      api && `${api} API`,
-      scope && `scope ${scope.slice(0, 8)}`,
-      plural(totals.requests, "turn"),
+      describeOrigin(conversation),
+      plural(turnCount, "turn"),
+      sideRequests > 0 && plural(sideRequests, "other request"),
       plural(totals.compactions, "compaction"),
-      status >= 400 && `latest reply: status ${status}`,
+      firstWords && `ID ${id}`,
+      scope && `caller ${scope.slice(0, 8)}`,
     ),
     cost: dotted(...describeCosts(totals).flatMap(({ paid, against }) => [`${paid} with abridge`, against]), describeOutgrown(totals)),
-    fill: totals.requests ? describeFill(gauge) : "Its first reply has not ended yet.",
+    fill: describeFill(gauge),
     level: gauge.usable ? share(gauge) : "",
   });
   showGauge(find(".fill", article), gauge);
   showText(find("#window"), describeWindow(gauge));
+  showText(find("#problem"), problem.cause && `The latest request failed: ${describeProblem(problem)}`);
+  showText(find("#summary-problem"), summaryProblem && `The latest summary failed: ${summaryProblem}`);
   showText(find("#crowded"), describeCrowding(gauge));
   showText(find("#relayed"), describeRelaying(gauge));
   showRunning(conversation.running);
-  for (const button of article.querySelectorAll("button")) button.hidden = conversation.locked;
+  for (const button of [find("#abort"), find("#forget")]) button.hidden = conversation.locked;
   showChart(conversation);
   showAddedText(conversation);
+  offerRequest(conversation);
   showSteps(conversation.steps ?? []);
 }
 
@@ -52,13 +59,12 @@ function reset() {
   if (getSelection()?.containsNode(article, true)) getSelection()?.removeAllRanges();
   for (const block of article.querySelectorAll("pre")) block.scrollTop = 0;
   setText(abortResult, "");
-  forgetResult.hidden = true;
 }
 
 /** @param {Gauge} gauge @returns {string} */
-function describeFill({ tokens, usable }) {
-  if (!usable) return `${exact(tokens)} tokens. The window is unknown; set it under “models” in the config.`;
-  return `${exact(tokens)} of ${exact(usable)} usable tokens`;
+function describeFill({ tokens, usable, level }) {
+  if (!level) return "Its first reply has not ended yet.";
+  return usable ? `${exact(tokens)} of ${exact(usable)} usable tokens` : `${exact(tokens)} tokens`;
 }
 
 /** @param {Gauge} gauge @returns {string} empty unless the latest request could not be compacted */
@@ -79,46 +85,47 @@ function showRunning(running) {
 
 /** @param {Detail} conversation */
 function showAddedText(conversation) {
-  fill(article, { ...conversation.text, textNote: explainNoText(conversation) });
+  for (const [name, text] of Object.entries(conversation.text)) setProse(find(`[data-field=${name}]`, article), text);
+  fill(article, { textNote: explainText(conversation) });
   for (const block of article.querySelectorAll("details")) block.hidden = !find("pre", block).textContent;
 }
 
-/** @param {Detail} conversation @returns {string} empty if there is text */
-function explainNoText({ text, textEvicted, locked }) {
+/** @param {Detail} conversation @returns {string} empty if the text says it all */
+function explainText({ text, textEvicted, locked, gauge }) {
   if (locked) return "Hidden. Open the link that abridge printed when it last started.";
-  if (textEvicted) return "The dashboard let this text go to bound its memory. The model still gets it.";
-  return Object.values(text).some(Boolean) ? "" : "Nothing: the latest request went out with its whole history.";
+  if (textEvicted) return "The dashboard dropped this text to save memory. The model still gets it.";
+  if (gauge.trimmed) return "A message was too long to fit whole, so part of it was cut out.";
+  if (!gauge.level || Object.values(text).some(Boolean)) return "";
+  return gauge.compacted ? "Older messages were shortened or dropped, with no summary." : "Nothing: the latest request went out with its whole history.";
 }
 
 /** @param {Step[]} steps oldest first */
 function showSteps(steps) {
-  const list = find("#steps");
   find("#activity").hidden = steps.length === 0;
-  while (list.children.length > steps.length) list.lastElementChild?.remove();
-  steps.toReversed().forEach((step, index) => {
-    const item = list.children[index] ?? list.appendChild(instantiate("#step"));
+  showItems(find("#steps"), "#step", steps.toReversed(), (item, step) => {
     item.className = step.kind;
-    fill(item, { time: new Date(step.time).toLocaleTimeString([], { hourCycle: "h23" }), what: describeStep(step) });
+    fill(item, { time: clock(step.time), what: describeStep(step) });
   });
 }
 
 /** @param {Step} step @returns {string} */
 function describeStep(step) {
-  const { kind, trigger, reason, error, kept = 0, dropped = 0, tokens_before = 0, tokens_after = 0, fallback } = step;
+  const { kind, trigger, reason, error, kept, dropped, tokensBefore, tokensAfter, fallback } = step;
   const cause = trigger ? ` ${trigger === "request" ? "on" : "at"} ${trigger}` : "";
+  const sizes = `${exact(tokensBefore)} → ${exact(tokensAfter)} tokens`;
   return {
     start: `Began a summary${cause}`,
     drafted: "Summary ready",
     done: dotted(
       `Compacted${cause}`,
-      `${exact(tokens_before)} → ${exact(tokens_after)} tokens`,
-      `${plural(dropped, "message")} dropped, ${exact(kept)} kept`,
-      fallback && "excerpts stood in for the summary",
+      sizes,
+      dropped ? `${plural(dropped, "message")} dropped, ${exact(kept)} kept` : "long messages trimmed",
+      fallback && "used excerpts, as no summary came",
     ),
-    skipped: `Skipped: ${reason}`,
-    error: dotted(`The ${reason} failed`, error),
+    skipped: reason === "aborted" ? "Summary aborted" : `Skipped: ${reason}`,
+    error: dotted(nameProblem({ cause: reason, status: 0 }), error),
     window: describeWindowChange(step),
-    swept: dotted("Old recalls dropped", `${exact(tokens_before)} → ${exact(tokens_after)} tokens`),
+    swept: dotted("Removed old recalled passages", sizes),
   }[kind];
 }
 
@@ -137,16 +144,8 @@ find("#forget").addEventListener("click", async () => {
   if (!confirm(question)) return;
   try {
     await forget(ref);
-    showForgetResult("good", `Forgot ${name}.`);
+    showResult("good", `Forgot ${name}.`);
   } catch (error) {
-    const reason = error instanceof Refusal ? error.reason : "abridge did not answer";
-    showForgetResult("bad", `Forgetting ${name} failed: ${reason}. Its summaries may still be stored.`);
+    showResult("bad", `Forgetting ${name} failed: ${explain(error)}. Its summaries may still be stored.`);
   }
 });
-
-/** The result stands outside the conversation's view, which may be gone. @param {"good" | "bad"} tone @param {string} text */
-function showForgetResult(tone, text) {
-  forgetResult.className = `banner ${tone}`;
-  showText(forgetResult, text);
-  forgetResult.focus();
-}

@@ -17,7 +17,7 @@ export function instantiate(selector) {
 }
 
 /** @param {Element} element @returns {boolean} */
-function isSelected(element) {
+export function isSelected(element) {
   const selection = getSelection();
   return selection?.type === "Range" && selection.containsNode(element, true);
 }
@@ -40,6 +40,27 @@ export function showText(element, text) {
 /** @param {Element} root @param {Record<string, string>} fields text by data-field name */
 export function fill(root, fields) {
   for (const [name, text] of Object.entries(fields)) setText(find(`[data-field=${name}]`, root), text);
+}
+
+/**
+ * Makes a list show values, in the items that it has where it can.
+ * @template T
+ * @param {Element} list
+ * @param {string} template the selector of an item's
+ * @param {T[]} values
+ * @param {(item: HTMLElement, value: T) => void} show
+ */
+export function showItems(list, template, values, show) {
+  while (list.children.length > values.length) list.lastElementChild?.remove();
+  values.forEach((value, index) => show(/** @type {HTMLElement} */ (list.children[index] ?? list.appendChild(instantiate(template))), value));
+}
+
+/** An action's result stands outside the view that it came from, which may be gone. @param {"good" | "bad"} tone @param {string} text */
+export function showResult(tone, text) {
+  const banner = find("#result");
+  banner.className = `banner ${tone}`;
+  showText(banner, text);
+  banner.focus();
 }
 
 /**

@@ -15,6 +15,15 @@ export function ago(seconds) {
   return `${Math.floor(seconds / 86400)} d ago`;
 }
 
+const timeOfDay = new Intl.DateTimeFormat([], { timeStyle: "medium", hourCycle: "h23" }).format;
+const day = new Intl.DateTimeFormat([], { month: "short", day: "numeric" }).format;
+
+/** @param {number} seconds since 1970 @returns {string} with the day, unless that is today */
+export function clock(seconds) {
+  const time = new Date(1000 * seconds);
+  return time.toDateString() === new Date().toDateString() ? timeOfDay(time) : `${day(time)}, ${timeOfDay(time)}`;
+}
+
 /** @param {...(string | false | undefined)} parts @returns {string} those that are present */
 export function dotted(...parts) {
   return parts.filter(Boolean).join(" · ");

@@ -3,7 +3,8 @@ import { find } from "./dom.js";
 import { percent } from "./format.js";
 
 /** @param {Gauge} gauge @returns {string} */
-export function share({ tokens, usable }) {
+export function share({ tokens, usable, level }) {
+  if (!level) return ""; // nothing has been measured yet
   return usable ? percent(tokens / usable) : "window unknown";
 }
 

@@ -1,38 +1,82 @@
-/** @import {Overview, Row} from "./api.js" */
+/** @import {Listing, Overview, Row} from "./api.js" */
 import { fill, find, instantiate, inUse, setText, showText } from "./dom.js";
+import { nameProblem } from "./failures.js";
 import { ago, dotted, exact, plural } from "./format.js";
 import { share, showGauge } from "./gauge.js";
+import { describeOrigin, shortID } from "./names.js";
 
 const list = find("#rows");
-const maxItems = 200;
+const filter = /** @type {HTMLInputElement} */ (find("#filter"));
+const only = /** @type {HTMLSelectElement} */ (find("#only"));
+const pageSize = 100; // as in listing.go
 /** @type {Map<string, HTMLElement>} by ref */
 const items = new Map();
-let shownFilter = "";
+let skip = 0;
+/** @type {Listing} that the rows answer, with their serials as held */
+let shown = { filter: "", only: "", skip, held: [] };
+
+/** @param {Listing} a @param {Listing} b @returns {boolean} */
+function samePage(a, b) {
+  return a.filter === b.filter && a.only === b.only && a.skip === b.skip;
+}
+
+/** @returns {Listing} what to ask for. While the list is in use, that holds its rows. */
+export function wantedListing() {
+  const wanted = { filter: filter.value.trim(), only: only.value, skip, held: [] };
+  return samePage(wanted, shown) && inUse(list) ? shown : wanted;
+}
+
+/** @param {() => void} changed is called when the reader asks for other rows */
+export function onListingChange(changed) {
+  const turnTo = (/** @type {number} */ first) => {
+    skip = Math.max(first, 0);
+    changed();
+  };
+  filter.addEventListener("input", () => turnTo(0));
+  only.addEventListener("change", () => turnTo(0));
+  find("#newer").addEventListener("click", () => turnTo(skip - pageSize));
+  find("#older").addEventListener("click", () => turnTo(skip + pageSize));
+  find("#folded").addEventListener("click", () => {
+    only.value = "one-off";
+    turnTo(0);
+  });
+}
 
 /**
  * While the list is in use its rows keep their places, and new ones go last.
  * @param {Overview} overview
- * @param {string} filter that the overview answers
+ * @param {Listing} listing that the overview answers
  * @param {string} selected a ref
  */
-export function showList({ rows, held, more }, filter, selected) {
-  const keepOrder = filter === shownFilter && inUse(list) && rows.length > 0;
-  if (filter !== shownFilter) list.scrollTop = 0;
-  shownFilter = filter;
+export function showList(overview, listing, selected) {
+  const { rows } = overview;
+  const turned = !samePage(listing, shown);
+  const keepOrder = !turned && (listing.held.length > 0 || inUse(list));
+  shown = { ...listing, held: rows.map((row) => row.serial) };
 
-  // With more to list, a row that is absent may only have fallen behind.
-  if (!keepOrder || !more) removeAllBut(rows);
+  removeAllBut(rows);
   for (const row of rows) {
-    if (!items.has(row.ref) && items.size < maxItems) items.set(row.ref, list.appendChild(instantiate("#row")));
-    const item = items.get(row.ref);
-    if (item) showRow(item, row);
+    const item = items.get(row.ref) ?? list.appendChild(instantiate("#row"));
+    items.set(row.ref, item);
+    showRow(item, row, row.ref === selected);
   }
   if (!keepOrder) arrange(rows.flatMap((row) => items.get(row.ref) ?? []));
-  for (const [ref, item] of items) find("a", item).ariaCurrent = ref === selected ? "true" : null;
+  if (turned) list.scrollTop = 0;
+  if (turned && list.getBoundingClientRect().top < 0) find("#list").scrollIntoView();
+  showExtent(overview);
+  if (rows.length === 0) skip = 0; // the pages have shrunk
+}
 
+/** @param {Overview} overview */
+function showExtent({ rows, held, matches, folded }) {
+  const last = Math.min(shown.skip + rows.length, matches);
   setText(find("#held"), exact(held));
-  const none = rows.length === 0 ? "No conversation matches." : "";
-  showText(find("#list-note"), more ? `Showing the latest ${rows.length}. Filter to find others.` : none);
+  showText(find("#list-note"), rows.length > 0 ? "" : held > 0 ? "No conversation matches." : "No conversations yet.");
+  showText(find("#folded"), folded ? `Show ${exact(folded)} more one-off request${folded === 1 ? "" : "s"}` : "");
+  find("#pages").hidden = rows.length === 0 || rows.length === matches;
+  setText(find("#page"), `${exact(shown.skip + 1)}–${exact(last)} of ${exact(matches)}`);
+  find("#newer").toggleAttribute("disabled", shown.skip === 0);
+  find("#older").toggleAttribute("disabled", last === matches);
 }
 
 /** @param {string} ref */
@@ -58,25 +102,30 @@ function arrange(wanted) {
   wanted[fixed].after(...wanted.slice(fixed + 1));
 }
 
-/** @param {HTMLElement} item @param {Row} row */
-function showRow(item, row) {
-  const failed = row.status >= 400;
+/** @param {HTMLElement} item @param {Row} row @param {boolean} selected */
+function showRow(item, row, selected) {
+  const { id, firstWords, gauge, totals } = row;
   find("a", item).setAttribute("href", `#${row.ref}`);
-  item.dataset.state = row.running ? "running" : failed ? "failed" : "idle";
-  showGauge(item, row.gauge);
+  find("a", item).ariaCurrent = selected ? "true" : null;
+  item.dataset.state = row.running ? "running" : "idle";
+  item.classList.toggle("unnamed", !firstWords);
+  showGauge(item, gauge);
   fill(item, {
-    id: row.id,
-    tag: row.gauge.relayed ? "not compacted" : row.gauge.crowded ? "crowded" : "",
-    share: share(row.gauge),
-    about: dotted(row.model, plural(row.totals.requests, "turn")),
-    state: row.running ? "summarizing" : dotted(failed && `status ${row.status}`, ago(row.idleSeconds)),
+    name: firstWords || id,
+    share: share(gauge),
+    origin: describeOrigin(row),
+    about: dotted(firstWords && shortID(id), plural(row.turnCount, "turn")),
+    state: row.running ? "summarizing" : ago(row.idleSeconds),
+    compacted: gauge.compacted || totals.compactions ? "Compacted" : "",
+    warning: gauge.relayed ? "Cannot be compacted" : gauge.crowded ? "Large system prompt" : "",
+    problem: dotted(nameProblem(row.problem) || (totals.failed > 0 && `${exact(totals.failed)} failed`), row.summaryProblem && "Summary failed"),
   });
 }
 
 find("#list").addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (!step) return;
+  if (!step || event.target === only) return;
   event.preventDefault();
-  const stops = [find("#filter"), ...list.querySelectorAll("a")];
+  const stops = [filter, ...list.querySelectorAll("a")];
   stops[stops.findIndex((stop) => stop === event.target) + step]?.focus();
 });

@@ -1,38 +1,49 @@
-/** @import {Detail, Overview} from "./api.js" */
-import { getConversation, getOverview, Refusal } from "./api.js";
+/** @import {Detail, Failure, Listing, Overview, Windows} from "./api.js" */
+import { getConversation, getFailures, getOverview, getWindows, Refusal } from "./api.js";
 import { showConversation } from "./conversation.js";
-import { find, inUse, setText, showText } from "./dom.js";
-import { plural } from "./format.js";
-import { focusRow, showList } from "./list.js";
+import { find, inUse, showText } from "./dom.js";
+import { showFailures } from "./failures.js";
+import { focusRow, onListingChange, showList, wantedListing } from "./list.js";
 import { takeToken } from "./token.js";
 import { showTotals } from "./totals.js";
+import { showWindows } from "./window.js";
 
 const refreshMs = 1000;
 const wide = matchMedia("(min-width: 60rem)"); // as in page.css
-const filter = /** @type {HTMLInputElement} */ (find("#filter"));
+const filter = find("#filter");
 const panel = find("#panel");
 
-let shown = ""; // the ref of the conversation in the panel
+let shown = ""; // the view in the panel: "failures", "windows" or a conversation's ref
 let latestRefresh = 0;
 let timer = 0;
 
-/** @returns {string} the ref that the address names, if any */
+/** @returns {string} the view that the address names, if any */
 function chosen() {
   return location.hash.slice(1);
 }
 
-/** @param {Overview} overview @returns {string} the ref to show */
-function choose({ rows }) {
+/** @param {Overview} overview @returns {string} the view to show */
+function choose({ rows, held, totals }) {
   if (chosen() || !wide.matches) return chosen();
+  if (held === 0) return totals.failed ? "failures" : "";
   return shown && (scrollY > 0 || inUse(panel)) ? shown : (rows[0]?.ref ?? shown);
 }
 
-/** @param {string} query @returns {Promise<{overview: Overview, ref: string, conversation?: Detail} | {problem: string}>} */
-async function load(query) {
+/** @typedef {{ref: string, conversation?: Detail, failures?: Failure[], windows?: Windows}} Panel */
+
+/** @param {string} view @returns {Promise<Panel>} */
+async function loadPanel(view) {
+  if (view === "failures") return { ref: "", failures: await getFailures() };
+  if (view === "windows") return { ref: "", windows: await getWindows() };
+  return { ref: view, conversation: view ? await getConversation(view) : undefined };
+}
+
+/** @param {Listing} listing @returns {Promise<Panel & {overview: Overview, view: string} | {problem: string}>} */
+async function load(listing) {
   try {
-    const overview = await getOverview(query);
-    const ref = choose(overview);
-    return { overview, ref, conversation: ref ? await getConversation(ref) : undefined };
+    const overview = await getOverview(listing);
+    const view = choose(overview);
+    return { overview, view, ...(await loadPanel(view)) };
   } catch (error) {
     return {
       problem:
@@ -48,37 +59,42 @@ async function refresh() {
   clearTimeout(timer);
   takeToken();
   const turn = ++latestRefresh;
-  const query = filter.value.trim();
-  const loaded = await load(query);
+  const listing = wantedListing();
+  const loaded = await load(listing);
   if (turn !== latestRefresh) return;
   if (!document.hidden) timer = setTimeout(refresh, refreshMs);
   if ("problem" in loaded) return showConnection(loaded.problem);
 
-  shown = loaded.ref;
+  if (loaded.view !== shown && chosen()) find("#result").hidden = true;
+  shown = loaded.view;
   showPage(loaded.overview);
-  showList(loaded.overview, query, shown);
-  showConversation(shown, loaded.conversation);
+  showList(loaded.overview, listing, shown);
+  showConversation(loaded.ref, loaded.conversation);
+  showFailures(loaded.failures);
+  showWindows(loaded.windows, loaded.overview.locked);
   showConnection("");
 }
 
 /** @param {Overview} overview */
 function showPage({ baseURL, notice, locked, totals, held }) {
+  const empty = held === 0 && totals.failed === 0 && !chosen();
   showText(find("#notice"), notice);
   find("#locked").hidden = !locked;
-  find("#empty").hidden = held > 0;
-  find("#board").hidden = held === 0;
+  find("#empty").hidden = !empty;
+  find("#board").hidden = empty;
   find("#board").classList.toggle("chosen", Boolean(chosen()));
   showText(find("#base-url"), baseURL);
   showText(find("#base-url-export"), baseURL && `export OPENAI_BASE_URL=${baseURL}`);
-  showText(find("#refused"), totals.failed ? `The provider refused ${plural(totals.failed, "request")}. Check the API key.` : "");
   showTotals(totals);
 }
 
-/** @param {string} problem empty if there is none */
+/** Unlike other text, this does not wait for a selection to end. @param {string} problem empty if there is none */
 function showConnection(problem) {
+  const [status, banner] = [find("#connection"), find("#offline")];
+  const words = problem ? "Disconnected" : "Live";
+  if (status.textContent === words && banner.textContent === problem) return;
   document.body.dataset.connection = problem ? "lost" : "live";
-  setText(find("#connection"), problem ? "Disconnected" : "Live");
-  showText(find("#offline"), problem);
+  [status.textContent, banner.textContent, banner.hidden] = [words, problem, !problem];
 }
 
 addEventListener("hashchange", async () => {
@@ -115,7 +131,7 @@ find("#rows").addEventListener("keydown", (event) => {
   panel.focus();
 });
 
-filter.addEventListener("input", refresh);
+onListingChange(refresh);
 wide.addEventListener("change", refresh);
 document.addEventListener("visibilitychange", refresh);
 refresh();

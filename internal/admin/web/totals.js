@@ -1,7 +1,7 @@
 /** @import {Totals} from "./api.js" */
 import { describeCosts, describeOutgrown } from "./cost.js";
 import { fill, find } from "./dom.js";
-import { dotted, exact, percent, plural } from "./format.js";
+import { dotted, exact, percent } from "./format.js";
 
 /** @param {Totals} totals */
 export function showTotals(totals) {
@@ -11,15 +11,17 @@ export function showTotals(totals) {
     cost: cost?.paid ?? "–",
     costNote: cost?.against ?? "nothing charged yet",
     unpriced: unpriced ? `Models with no price: ${dotted(unpriced.paid, unpriced.against)}` : "",
-    costUnit: totals.cost.tokens.calls ? "Tokens are fresh input tokens. For dollars, set a price under “models”." : "",
+    costUnit: totals.cost.tokens.calls ? "In uncached input tokens. For dollars, set a price under “models”." : "",
     outgrown: describeOutgrown(totals),
     cached: reported ? percent(cached / reported) : "–",
     cachedNote: reported ? "as the provider reported" : "no usage reported",
     compactions: exact(totals.compactions),
-    compactionsNote: dotted(plural(totals.fallbacks, "fallback"), summaryFailures > 0 && plural(summaryFailures, "failed call")),
+    compactionsNote: totals.fallbacks ? `${exact(totals.fallbacks)} used excerpts, as no summary came` : "",
+    summariesFailed: summaryFailures ? `${exact(summaryFailures)} ${summaryFailures === 1 ? "summary" : "summaries"} failed` : "",
     waits: exact(waits),
-    waitsNote: waits ? `${(totals.waitedNanos / waits / 1e9).toFixed(2)} s on average` : "for a summary",
+    waitsNote: waits ? `${(totals.waitedNanos / waits / 1e9).toFixed(2)} s on average` : "",
     requests: exact(totals.requests),
-    requestsNote: failed ? `${exact(failed)} failed` : "none failed",
+    requestsNote: failed ? "" : "none failed",
+    failed: failed ? `${exact(failed)} failed` : "",
   });
 }

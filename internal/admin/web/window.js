@@ -1,17 +1,20 @@
-// What is believed of a model's window, in words.
+// Each model's context window, and where that figure comes from.
 
-/** @import {Gauge, Step} from "./api.js" */
+/** @import {Gauge, ModelWindow, Step, Windows} from "./api.js" */
+import { explain, forgetWindow } from "./api.js";
+import { fill, find, showItems, showResult } from "./dom.js";
 import { dotted, exact } from "./format.js";
+import { nameAPI } from "./names.js";
 
-/** @type {Record<string, string>} by tokens.Source */
-const sources = {
-  accepted: "The provider has accepted a request of this size",
+/** @type {Record<string, string>} by tokens.Source, for those that replies teach */
+const taught = {
+  accepted: "The provider has accepted a larger request than expected",
   learned: "Learned when the provider refused or cut a request",
-  configured: "Set in the config",
-  upstream: "Reported by the upstream",
-  catalogue: "From abridge's built-in catalogue",
-  guessed: "A guess, for this conversation only",
+  guessed: "A guess from a refused or cut request, for one conversation only",
 };
+
+/** @type {Record<string, string>} the other sources */
+const stated = { configured: "set in the config", upstream: "reported by the provider", catalogue: "from abridge's built-in list of models" };
 
 /** @type {Record<string, string>} by the reason of a compact.EventWindow */
 const reasons = {
@@ -19,18 +22,58 @@ const reasons = {
   guessed: "a guess, for this conversation only",
   confirmed: "a second conversation met the same limit",
   accepted: "the provider accepted a larger request",
-  known: "as the config, the upstream or the catalogue says",
+  known: "as the config, the provider or the built-in list says",
 };
 
-/** @param {Gauge} gauge @returns {string} empty if the window is unknown */
-export function describeWindow({ window, source }) {
-  return window ? dotted(`Window: ${exact(window)} tokens`, sources[source]) : "";
+/** @param {ModelWindow} window @returns {string} */
+function describeSize({ total, input }) {
+  if (!total) return "unknown";
+  return `${exact(total)} tokens${input ? `, ${exact(input)} for input` : ""}`;
+}
+
+/** @param {Gauge} gauge @returns {string} */
+function describeSource({ believed, stated: otherwise, window, forgotten }) {
+  const fallback = otherwise.total > 0 && `${describeSize(otherwise)}, ${stated[otherwise.source]}`;
+  if (forgotten) return dotted("What was learned is forgotten", fallback && `The next request uses ${fallback}`);
+  const cap = window > 0 && window !== believed.total && `thresholds.max_tokens limits it to ${exact(window)}`;
+  if (believed.source in taught) return dotted(taught[believed.source], fallback && `Otherwise ${fallback}`, cap);
+  return dotted(stated[believed.source]?.replace(/^./, (first) => first.toUpperCase()) ?? "Set it under “models” in the config", cap);
+}
+
+/** @param {Gauge} gauge @returns {string} empty until a request has been measured */
+export function describeWindow(gauge) {
+  return gauge.level && dotted(`Context window: ${describeSize(gauge.believed)}`, describeSource(gauge));
 }
 
 /** @param {Step} step @returns {string} */
-export function describeWindowChange({ window, window_before, reason = "" }) {
-  const size = (/** @type {number | undefined} */ tokens) => (tokens ? exact(tokens) : "unknown");
-  return dotted(`Window changed: ${size(window_before)} → ${size(window)}`, reasons[reason] ?? reason);
+export function describeWindowChange({ window, windowBefore, reason }) {
+  const size = (/** @type {number} */ tokens) => (tokens ? exact(tokens) : "unknown");
+  return dotted(`Window changed: ${size(windowBefore)} → ${size(window)}`, reasons[reason] ?? reason);
+}
+
+/** @param {Windows | undefined} windows if they are to be shown @param {boolean} locked */
+export function showWindows(windows, locked) {
+  find("#windows").hidden = !windows;
+  if (!windows) return;
+  find("#no-windows").hidden = windows.rows.length > 0;
+  find("#more-windows").hidden = !windows.more;
+  showItems(find("#window-rows"), "#window-row", windows.rows, (item, { model, api, scope, ref, gauge }) => {
+    fill(item, { model, size: describeSize(gauge.believed), source: describeSource(gauge), about: dotted(nameAPI(api), scope && `caller ${scope.slice(0, 8)}`) });
+    item.classList.toggle("forgotten", gauge.forgotten);
+    const button = find("button", item);
+    button.hidden = locked || gauge.forgotten || !(gauge.believed.source in taught);
+    button.onclick = () => forget(model, `${ref}&${new URLSearchParams({ api, model })}`);
+  });
+}
+
+/** It asks nothing first, as a true limit is soon learned again. @param {string} model @param {string} query */
+async function forget(model, query) {
+  try {
+    await forgetWindow(query);
+    showResult("good", `Forgot the learned window of “${model}”.`);
+  } catch (error) {
+    showResult("bad", `Forgetting the window of “${model}” failed: ${explain(error)}.`);
+  }
 }
 
 /** @param {Gauge} gauge @returns {string} empty unless it is crowded */
