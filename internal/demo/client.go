@@ -34,6 +34,7 @@ func (c *chat) send(ctx context.Context, prompt message) (http.Header, error) {
 	}
 	call.Header.Set("Content-Type", "application/json")
 	call.Header.Set("X-Conversation-Id", c.id)
+	call.Header.Set("User-Agent", "demo")
 	response, err := c.client.Do(call)
 	if err != nil {
 		return nil, err

@@ -11,18 +11,40 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
+	"abridge/compact"
 	"abridge/internal/config"
+	"abridge/internal/events"
 	"abridge/internal/service"
+	"abridge/tokens"
 )
 
 const (
 	anyPort = "127.0.0.1:0"
-	notice  = "This is the demo. The proxy is real; the model is a scripted stand-in, and so are its summaries."
+	notice  = "This is the demo. The proxy is real; the model and its summaries are scripted. The prices are made up: cached input costs a quarter, and the summary model a fifth."
 )
+
+var prices = []config.Model{
+	{Name: chatModel, Price: &tokens.Price{Input: 2, Cached: 0.5, CacheWrite: 2, Output: 8}},
+	{Name: summaryModel, Price: &tokens.Price{Input: 0.4, Cached: 0.1, CacheWrite: 0.4, Output: 1.6}},
+}
+
+// compactions counts them as the dashboard does. X-Compaction is also "new" when only old recalls were dropped.
+type compactions struct {
+	events.Sinks // none, for the other events
+	count        atomic.Int64
+}
+
+// Compaction implements events.Sink.
+func (c *compactions) Compaction(e *compact.Event) {
+	if e.Kind == compact.EventDone {
+		c.count.Add(1)
+	}
+}
 
 // Options say how the demo is played.
 type Options struct {
@@ -49,12 +71,13 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	cfg := config.Default()
 	cfg.Listen, cfg.Admin.Listen = ifFree(o.Listen), ifFree(o.AdminListen)
 	cfg.Upstream.URL = &url.URL{Scheme: "http", Host: listener.Addr().String(), Path: "/v1"}
-	cfg.Store.URL, cfg.Summary.Model = "memory://", summaryModel
-	proxy, err := service.Start(cfg, service.Options{Log: zap.NewNop(), Notice: notice})
+	cfg.Store.URL, cfg.Summary.Model, cfg.Models = "memory://", summaryModel, prices
+	done := &compactions{}
+	proxy, err := service.Start(cfg, service.Options{Log: zap.NewNop(), Notice: notice, Sink: done})
 	if err != nil {
 		return err
 	}
-	s := &show{out: out, pause: o.Pause, model: model, client: &http.Client{Transport: &http.Transport{}}, proxyURL: proxy.BaseURL, modelURL: cfg.Upstream.URL.String()}
+	s := &show{out: out, pause: o.Pause, model: model, done: done, client: &http.Client{Transport: &http.Transport{}}, proxyURL: proxy.BaseURL, modelURL: cfg.Upstream.URL.String()}
 	defer func() {
 		s.client.CloseIdleConnections()
 		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
@@ -90,6 +113,7 @@ type show struct {
 	out                io.Writer
 	pause              time.Duration
 	model              *standIn
+	done               *compactions
 	client             *http.Client
 	proxyURL, modelURL string
 }
@@ -98,7 +122,7 @@ func (s *show) run(ctx context.Context, tests, walk *script) error {
 	if _, _, err := s.play(ctx, "An agent's tool loop", tests); err != nil {
 		return err
 	}
-	c, compactions, err := s.play(ctx, "A long chat about a walking trip", walk)
+	c, compacted, err := s.play(ctx, "A long chat about a walking trip", walk)
 	if err != nil {
 		return err
 	}
@@ -112,7 +136,7 @@ func (s *show) run(ctx context.Context, tests, walk *script) error {
 	}
 	fmt.Fprintf(s.out, "\nWithout abridge, the stand-in now refuses this chat:\n    %s\n", strings.ReplaceAll(string(refused), ". ", ".\n    "))
 
-	fmt.Fprintf(s.out, "\nIn turn 2, %d compactions ago, the assistant said:\n    %s\n", compactions, detail)
+	fmt.Fprintf(s.out, "\nIn turn 2, %d compactions ago, the assistant said:\n    %s\n", compacted, detail)
 	if before := s.model.received(walk.turns[last-1].prompt.Content); before == "" || strings.Contains(before, detail) {
 		return fmt.Errorf("turn %d was to reach the stand-in without that detail, and did not", last)
 	}
@@ -133,10 +157,11 @@ func (s *show) run(ctx context.Context, tests, walk *script) error {
 }
 
 // play prints a line for each turn, with the gauge from the proxy's headers.
-func (s *show) play(ctx context.Context, title string, script *script) (c *chat, compactions int, err error) {
+func (s *show) play(ctx context.Context, title string, script *script) (c *chat, compacted int, err error) {
 	fmt.Fprintf(s.out, "\n%s\nturn  forwarded\n", title)
 	c = &chat{s.client, s.proxyURL, script.id, []message{{Role: "system", Content: script.system}}}
 	for i, t := range script.turns {
+		before := s.done.count.Load()
 		header, err := c.send(ctx, t.prompt)
 		if err != nil {
 			return nil, 0, fmt.Errorf("turn %d: %w", i+1, err)
@@ -144,8 +169,8 @@ func (s *show) play(ctx context.Context, title string, script *script) (c *chat,
 		const cells = 12
 		size, _ := strconv.Atoi(header.Get("X-Context-Tokens")) // the proxy always sets it
 		full, mark := min(size*cells/window, cells), ""
-		if header.Get("X-Compaction") == "new" {
-			compactions, mark = compactions+1, "compacted"
+		if s.done.count.Load() > before {
+			compacted, mark = compacted+1, "compacted"
 		}
 		said, _, _ := strings.Cut(t.prompt.Content, "\n")
 		if len(said) > 44 {
@@ -154,5 +179,5 @@ func (s *show) play(ctx context.Context, title string, script *script) (c *chat,
 		fmt.Fprintf(s.out, "%4d  %s%s %4d %-9s  %s\n", i+1, strings.Repeat("█", full), strings.Repeat("░", cells-full), size, mark, said)
 		pause(ctx, s.pause)
 	}
-	return c, compactions, nil
+	return c, compacted, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 
 	"abridge/tokens"
@@ -28,7 +29,7 @@ func TestAnEarlyDetailReturnsAfterSeveralCompactions(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, Run(t.Context(), &out, Options{Listen: anyPort, AdminListen: anyPort}))
 	assert.Regexp(t, `^Dashboard: http://127\.0\.0\.1:\d+/#token=\w+\n`, out.String())
-	assert.Regexp(t, `(?s)tool loop.*compacted.*walking trip.*refuses.*, [3-9] compactions ago.*was gone.*word for word.*4172`, out.String())
+	assert.Regexp(t, `(?s)tool loop.*compacted.*walking trip.*refuses.*, [2-9] compactions ago.*was gone.*word for word.*4172`, out.String())
 }
 
 func TestItAvoidsBusyPortsAndServesUntilStopped(t *testing.T) {
@@ -52,12 +53,15 @@ func TestItAvoidsBusyPortsAndServesUntilStopped(t *testing.T) {
 	require.True(t, lines.Scan())
 	assert.Contains(t, lines.Text(), "Ctrl-C")
 	require.NotEmpty(t, dashboard)
-	response, err := http.Get(dashboard + "metrics")
+	response, err := http.Get(dashboard + "api/overview")
 	require.NoError(t, err)
 	defer response.Body.Close()
-	metrics, err := io.ReadAll(response.Body)
+	overview, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
-	assert.Contains(t, string(metrics), chatModel)
+	totals := gjson.GetBytes(overview, "totals")
+	assert.Less(t, totals.Get("cost.dollars.with").Float(), totals.Get("cost.dollars.without").Float())
+	assert.Positive(t, totals.Get("outgrown").Int())
+	assert.Zero(t, totals.Get("failed").Int())
 	stop()
 	assert.NoError(t, <-ended)
 }
