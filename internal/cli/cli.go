@@ -39,7 +39,7 @@ func newRoot() *cobra.Command {
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true
 	addVersionFlag(root)
-	root.AddCommand(newServe("serve"), newCheck(), newDemo(), newReplay(), newVersion())
+	root.AddCommand(newServe("serve"), newCheck(), newDemo(), newReplay(), newEval(), newVersion())
 	return root
 }
 

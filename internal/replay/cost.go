@@ -52,6 +52,11 @@ func (t Tariff) usage(prompt, cached int) tokens.Usage {
 	return u
 }
 
+// Cost is that of a prompt of which so much is cached, in fresh input tokens.
+func (t Tariff) Cost(prompt, cached int) float64 {
+	return t.Chat.Cost(t.usage(prompt, cached)) / t.Chat.Cost(tokens.Usage{Prompt: 1})
+}
+
 // Bill sums the prompts of one way to send. Replies cost the same either way, and are left out.
 type Bill struct {
 	Tokens  int `json:"tokens"`

@@ -202,7 +202,11 @@ func (m *Meter) sharedPrefix(body string) extent {
 		}
 		same = append(same, now[i].Raw)
 	}
-	return extent{len(same), m.player.Weigh(same) + partial}
+	prefix, err := m.player.Parse(same)
+	if err != nil {
+		return extent{} // it cannot be: these messages have been parsed before
+	}
+	return extent{len(same), prefix.Weight() + partial}
 }
 
 func commonPrefix(a, b string) string {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"abridge/compact"
 	"abridge/internal/transcript"
@@ -34,17 +35,12 @@ func (c *Conversation) opening() string {
 	return "{" + list
 }
 
-// Writer is a model that writes the summaries of its own chat.
-type Writer interface {
-	compact.Summarizer
-	compact.Continuer
-}
-
 // Player sends one conversation through an engine of its own. It must be closed.
 type Player struct {
 	*Conversation
-	// Writer may be nil, for excerpts in place of summaries.
-	Writer Writer
+	// Summarizer and Continuer may be nil, for excerpts in place of summaries.
+	Summarizer compact.Summarizer
+	Continuer  compact.Continuer
 
 	policy *compact.Policy
 	engine *compact.Engine
@@ -52,6 +48,7 @@ type Player struct {
 	done *compact.Event
 	// dropped counts the messages that the last compaction left out.
 	dropped int
+	failed  atomic.Int32 // summaries
 }
 
 // Step is one request as the engine has decided on it. It is valid only during the visit that is given it.
@@ -67,12 +64,18 @@ type Step struct {
 func NewPlayer(policy *compact.Policy, c *Conversation) *Player {
 	p := &Player{Conversation: c, policy: policy}
 	p.engine = compact.New(compact.Options{Report: func(e *compact.Event) {
-		if e.Kind == compact.EventDone {
+		switch e.Kind {
+		case compact.EventDone:
 			p.done, p.dropped = new(*e), e.Dropped
+		case compact.EventError:
+			p.failed.Add(1)
 		}
 	}})
 	return p
 }
+
+// FailedSummaries counts those that were asked for in vain.
+func (p *Player) FailedSummaries() int { return int(p.failed.Load()) }
 
 // Close ends the engine.
 func (p *Player) Close() { p.engine.Close() }
@@ -106,7 +109,7 @@ func (p *Player) send(ctx context.Context, body []byte, messages int, visit func
 	if err != nil {
 		return fmt.Errorf("line %d: the request that ends with message %d: %w", p.Line, messages, err)
 	}
-	request := compact.Request{History: history, Policy: p.policy, Window: p.Window, Summarizer: p.Writer, Continuer: p.Writer}
+	request := compact.Request{History: history, Policy: p.policy, Window: p.Window, Summarizer: p.Summarizer, Continuer: p.Continuer}
 	if p.Tariff.Dollars {
 		request.Price, request.SummaryPrice = p.Tariff.Chat, p.Tariff.Summary
 	}
@@ -119,11 +122,7 @@ func (p *Player) send(ctx context.Context, body []byte, messages int, visit func
 	return ctx.Err()
 }
 
-// Weigh estimates the tokens of a request with these messages.
-func (p *Player) Weigh(messages []string) int {
-	h, err := p.engine.Parse(p.Format, []byte(p.Request(messages)), compact.Scope{}, len(messages))
-	if err != nil {
-		return 0 // it cannot be, for messages that have been played
-	}
-	return h.Weight()
+// Parse reads a request with these messages.
+func (p *Player) Parse(messages []string) (*compact.History, error) {
+	return p.engine.Parse(p.Format, []byte(p.Request(messages)), compact.Scope{}, len(messages))
 }

@@ -1,0 +1,100 @@
+// Package eval measures what a model gets from abridge. It plays saved conversations through
+// the engine, and compares four views of each history: by the text that they keep, and by how well a model does with them.
+package eval
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"abridge/compact"
+	"abridge/internal/replay"
+)
+
+// View is a way to show a history to a model.
+type View int
+
+// The views.
+const (
+	// Whole is the ceiling: all of the history, as if the window had no end.
+	Whole View = iota
+	// Newest is the system prompt and the newest messages that fit.
+	Newest
+	// Summary is abridge's summary and recent messages, with no notes, old steps or recall.
+	Summary
+	Abridge
+	views
+)
+
+func (v View) String() string { return [views]string{"whole", "newest", "summary", "abridge"}[v] }
+
+// Settings say what to evaluate with.
+type Settings struct {
+	Policy *compact.Policy
+	// PricesSummaries counts the calls that a model's summaries need, whether or not they are made.
+	PricesSummaries bool
+	// History cuts each conversation off at so many tokens, unless zero.
+	History int
+	// Summarizer and Continuer may be nil, for excerpts in place of summaries.
+	Summarizer compact.Summarizer
+	Continuer  compact.Continuer
+	// Scorer may be nil, for the figures that need no model. It gets at most Samples tasks of each conversation.
+	Scorer  Scorer
+	Samples int
+	// Dump gets a line of JSON for each task that was scored, and Progress a line of text for each conversation.
+	Dump, Progress io.Writer
+}
+
+// Run evaluates conversations in the chat format.
+func Run(ctx context.Context, s Settings, all []*replay.Conversation) (*Report, error) {
+	var t totals
+	for n, c := range all {
+		played, err := play(ctx, s, c)
+		if err == nil {
+			t.add(played)
+			err = t.score(ctx, s, played)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("conversation %d: %w", c.Number, err)
+		}
+		if s.Scorer != nil {
+			fmt.Fprintf(s.Progress, "%d of %d conversations, %d tasks scored\n", n+1, len(all), t.model.size())
+		}
+	}
+	if t.outgrown == 0 {
+		return nil, errors.New("no conversation outgrows its window, so all views are the same; give a smaller --window")
+	}
+	return t.report(s), nil
+}
+
+// score puts a conversation's tasks to the model a view at a time, so that a server's cache serves most of each prompt.
+func (t *totals) score(ctx context.Context, s Settings, p *played) error {
+	for view := range views {
+		for _, task := range p.tasks {
+			if task.tooLong {
+				continue
+			}
+			shown := &task.Views[view]
+			var err error
+			shown.Score, shown.Answer, err = s.Scorer.Score(ctx, string(shown.Request), task.Goal)
+			if task.tooLong = errors.Is(err, errTooLong); err != nil && !task.tooLong {
+				return err
+			}
+		}
+	}
+	var scores []scores
+	for _, task := range p.tasks {
+		if task.tooLong {
+			t.tooLong++
+			continue
+		}
+		scores = append(scores, task.scores())
+		if err := json.NewEncoder(s.Dump).Encode(task); err != nil {
+			return err
+		}
+	}
+	t.model.add(scores)
+	return nil
+}
