@@ -40,6 +40,7 @@ type Options struct {
 	Log    *zap.Logger
 	Notice string      // a banner for the dashboard
 	Sink   events.Sink // may be nil
+	Store  store.Store // unless nil, it takes the place of the config's, and is left open
 }
 
 // Start returns once both listeners take connections.
@@ -59,11 +60,13 @@ func Start(cfg *config.Config, o Options) (_ *Service, err error) {
 	s.closers = append(s.closers, main.Close)
 	s.BaseURL = scheme + "://" + reachable(main.Addr()) + "/v1"
 
-	checkpoints, err := store.Open(cfg.Store, o.Log)
-	if err != nil {
-		return nil, err
+	checkpoints := o.Store
+	if checkpoints == nil {
+		if checkpoints, err = store.Open(cfg.Store, o.Log); err != nil {
+			return nil, err
+		}
+		s.closers = append(s.closers, checkpoints.Close)
 	}
-	s.closers = append(s.closers, checkpoints.Close)
 
 	sinks := events.Sinks{events.NewLog(o.Log)}
 	if o.Sink != nil {

@@ -132,9 +132,12 @@ func newTable(tx *bbolt.Tx, ttl time.Duration) table {
 	return t
 }
 
-func (t table) expired(r record) bool {
+func (t table) expired(r record) bool { return r.expired(t.ttl) }
+
+// expired takes the store's ttl for a record that has none of its own.
+func (r record) expired(ttl time.Duration) bool {
 	written := time.Unix(0, int64(binary.BigEndian.Uint64(r[writtenAt:])))
-	return time.Since(written) >= cmp.Or(time.Duration(binary.BigEndian.Uint64(r[ttlAt:])), t.ttl)
+	return time.Since(written) >= cmp.Or(time.Duration(binary.BigEndian.Uint64(r[ttlAt:])), ttl)
 }
 
 // value copies out the live value that an index entry points to. seq may be nil.

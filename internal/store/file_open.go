@@ -97,11 +97,11 @@ func fileError(path string, err error) error {
 func filePath(url string) (string, error) {
 	_, path, _ := strings.Cut(url, "://")
 	if path == "" {
-		dir, err := dataDir()
+		dir, err := DefaultFolder()
 		if err != nil {
 			return "", fmt.Errorf("find a folder for the store: %w; set store.url to file://PATH or memory://", err)
 		}
-		return filepath.Join(dir, "abridge", fileName), nil
+		return filepath.Join(dir, fileName), nil
 	}
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		home, err := os.UserHomeDir()
@@ -117,6 +117,12 @@ func filePath(url string) (string, error) {
 		path = filepath.Join(path, fileName)
 	}
 	return filepath.Abs(path)
+}
+
+// DefaultFolder is abridge's own among the user's data. It may not exist yet.
+func DefaultFolder() (string, error) {
+	dir, err := dataDir()
+	return filepath.Join(dir, "abridge"), err
 }
 
 func dataDir() (string, error) {

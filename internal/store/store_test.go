@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -42,6 +43,7 @@ var backends = []struct {
 }{
 	{"memory", func(testing.TB) string { return "memory://" }, false},
 	{"file", func(t testing.TB) string { return "file://" + t.TempDir() }, false},
+	{"folder", func(t testing.TB) string { return "file://" + t.TempDir() + "/" + sharedFile }, true},
 	{"redis", func(t testing.TB) string { return redistest.Start(t).URL }, true},
 	{"tls", startTLS, true},
 	{"cluster", func(t testing.TB) string { url, _ := startCluster(t); return url }, true},
@@ -65,7 +67,11 @@ func openObserved(t testing.TB, cfg config.Store) (Store, *observer.ObservedLogs
 
 func openLogged(t testing.TB, cfg config.Store, log *zap.Logger) Store {
 	t.Helper()
-	s, err := Open(cfg, log)
+	opener := Open
+	if strings.HasSuffix(cfg.URL, sharedFile) {
+		opener = OpenShared
+	}
+	s, err := opener(cfg, log)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	return s
