@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -21,6 +22,9 @@ func Run(args []string) int {
 	root := newRoot()
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
+		if status, ok := errors.AsType[exitStatus](err); ok {
+			return int(status)
+		}
 		fmt.Fprintln(os.Stderr, "abridge:", printable(err.Error()))
 		return 1
 	}
@@ -32,6 +36,7 @@ func newRoot() *cobra.Command {
 	root.Short = "An OpenAI-compatible proxy that keeps conversations within their model's window"
 	root.Long = root.Short + ".\nWith no command it serves: point a client's base URL at it, and change nothing else."
 	root.Example = `  abridge demo                                  see it work, with no key and no network
+  abridge run -- claude                         one client through a proxy of its own
   abridge                                       in front of OpenAI; clients use http://127.0.0.1:8080/v1
   abridge --upstream http://127.0.0.1:11434     in front of Ollama
   abridge check --config config.yaml            try a config, and list the models' windows
@@ -39,7 +44,7 @@ func newRoot() *cobra.Command {
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.CompletionOptions.HiddenDefaultCmd = true
 	addVersionFlag(root)
-	root.AddCommand(newServe("serve"), newCheck(), newDemo(), newReplay(), newEval(), newVersion())
+	root.AddCommand(newServe("serve"), newRun(), newCheck(), newDemo(), newReplay(), newEval(), newVersion())
 	return root
 }
 

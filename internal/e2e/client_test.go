@@ -20,7 +20,12 @@ const kb, mb = 1 << 10, 1 << 20
 // client keeps a connection for each of the soak's conversations.
 var client = &http.Client{Timeout: 5 * time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: conversations}}
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	if os.Args[len(os.Args)-1] == puppetFlag {
+		runPuppet()
+	}
+	goleak.VerifyTestMain(m)
+}
 
 // optIn returns the variable's value, or skips the test.
 func optIn(t testing.TB, variable, meaning string) string {
