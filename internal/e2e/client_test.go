@@ -82,10 +82,10 @@ func (p *Proxy) compactions() (all, fallbacks int) {
 	return all, int(p.Metric("abridge_fallbacks_total"))
 }
 
-func (p *Proxy) logWarnings() {
-	for line := range strings.Lines(p.Log()) {
+func logWarnings(t testing.TB, log string) {
+	for line := range strings.Lines(log) {
 		if level := gjson.Get(line, "level"); level.Exists() && level.Str != "info" {
-			p.t.Log(strings.TrimSpace(line))
+			t.Log(strings.TrimSpace(line))
 		}
 	}
 }

@@ -32,7 +32,7 @@ const (
 )
 
 // ownCompaction matches what a client adds to a request to have its history summarized.
-var ownCompaction = regexp.MustCompile(`create a detailed summary of the conversation|CONTEXT CHECKPOINT COMPACTION|"compaction_trigger"|You are a context summarization agent`)
+var ownCompaction = regexp.MustCompile(`create a detailed summary of the conversation|CONTEXT CHECKPOINT COMPACTION|"compaction_trigger"|You are a context summarization (agent|assistant)|<state_snapshot>`)
 
 // lasting must be in every request once it has been in one: the user's words, and what defines tools or settings.
 var lasting = []string{task, followUp, houseRule, laterRule, `"additional_tools"`, `"configuration_update"`, `"tool_reference"`}
@@ -68,7 +68,7 @@ type figures struct {
 
 func startLoop(t *testing.T, window int, read func(path string) pt.ToolCall) *loop {
 	l := &loop{t: t, window: window, folder: t.TempDir(), read: read}
-	l.Provider = pt.Start(t, pt.Options{Window: window, CapMayOverrun: true, OverflowInStream: true, Thinks: true, Cache: true, Intercept: l.answer})
+	l.Provider = pt.Start(t, pt.Options{Window: window, CapMayOverrun: true, OverflowInStream: true, Thinks: true, Cache: true, Tolerant: true, Intercept: l.answer})
 	return l
 }
 
@@ -112,7 +112,7 @@ func (l *loop) answer(w http.ResponseWriter, c *pt.Call) bool {
 		l.ownCompactions++
 		c.Refuse(w, http.StatusBadRequest, "the client is compacting by itself")
 		return true
-	case len(c.Tools) > 0 || bytes.Contains(c.Body, []byte(`"additional_tools"`)): // not a title or the like
+	case isTurn(c):
 		l.check(c)
 		l.step(w, c)
 		return true
@@ -120,6 +120,11 @@ func (l *loop) answer(w http.ResponseWriter, c *pt.Call) bool {
 		l.save("aside", c)
 	}
 	return false
+}
+
+// isTurn is false for what a client asks on the side, such as a title, which has no tools or must call one.
+func isTurn(c *pt.Call) bool {
+	return len(c.Tools) > 0 && !bytes.Contains(c.Body, []byte(`"tool_choice":"required"`)) || bytes.Contains(c.Body, []byte(`"additional_tools"`))
 }
 
 func (l *loop) check(c *pt.Call) {
@@ -186,20 +191,26 @@ func (l *loop) save(kind string, c *pt.Call) {
 	}
 }
 
-// playThrough plays the loop through a new proxy that is told no window, and holds it to what abridge promises.
+// playThrough plays the loop through a new proxy that is told no window.
 func (l *loop) playThrough(binary string, client func(baseURL string) asker) {
-	t := l.t
-	proxy := Start(t, binary, l.BaseURL)
+	proxy := Start(l.t, binary, l.BaseURL)
 	err := l.play(client(proxy.BaseURL))
+	proxy.Stop()
+	l.judge(err, proxy.Log())
+}
+
+// judge holds a loop that has been played, and the proxy's log of it, to what abridge promises.
+func (l *loop) judge(err error, log string) {
+	t := l.t
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	compactions, fallbacks := proxy.compactions()
-	t.Logf("%d requests with %d tokens of results, the largest of %d; %d compactions, %d summary calls, %.0f waits; refused: %d for length, %d for stale thinking; %d%% read from the cache",
-		l.requests, l.results, l.largest, compactions, l.summaries, proxy.Metric("abridge_summary_wait_seconds_count"), l.tooLong, l.stale, 100*l.cached/max(1, l.prompts))
-	proxy.logWarnings()
+	compactions := strings.Count(log, `"compaction done"`)
+	t.Logf("%d requests with %d tokens of results, the largest of %d; %d compactions, %d summary calls, %d waits; refused: %d for length, %d for stale thinking; %d%% read from the cache",
+		l.requests, l.results, l.largest, compactions, l.summaries, strings.Count(log, `"waited_ms"`), l.tooLong, l.stale, 100*l.cached/max(1, l.prompts))
+	logWarnings(t, log)
 	require.NoError(t, err)
 	assert.GreaterOrEqual(t, compactions, loopWindows)
-	assert.Zero(t, fallbacks, "compactions without the model's summary")
+	assert.Zero(t, strings.Count(log, `"fallback":true`), "compactions without the model's summary")
 	assert.Zero(t, l.ownCompactions, "compactions by the client")
 	assert.LessOrEqual(t, l.rewrites, compactions, "requests that do not begin with the one before")
 	assert.LessOrEqual(t, l.stale, 1, "refusals of stale thinking")

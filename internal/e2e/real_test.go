@@ -139,7 +139,7 @@ func (s script) playThrough(t *testing.T, proxy *Proxy) {
 	all, fallbacks := proxy.compactions()
 	t.Logf("through abridge: %d turns, %d compactions (%d by the model, %d by excerpts), %.0f waits, %.0f retries",
 		answered, all, all-fallbacks, fallbacks, proxy.Metric("abridge_summary_wait_seconds_count"), proxy.Metric("abridge_retries_total"))
-	proxy.logWarnings()
+	logWarnings(t, proxy.Log())
 }
 
 func modelFile(t *testing.T) string {

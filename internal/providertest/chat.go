@@ -13,9 +13,7 @@ import (
 )
 
 func parseChat(c *Call) error {
-	decoder := json.NewDecoder(bytes.NewReader(c.Body))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&c.Request); err != nil {
+	if err := decodeChat(c); err != nil {
 		return err
 	}
 	c.blocks = []block{{role: "tools", json: string(c.Tools), weight: weigh(string(c.Tools))}}
@@ -25,16 +23,16 @@ func parseChat(c *Call) error {
 	if c.StreamOptions != nil && !c.Stream {
 		return errors.New("stream_options needs stream")
 	}
-	last, unanswered := "system", []ToolCall(nil)
+	last, unanswered, tolerant := "system", []ToolCall(nil), c.provider.options.Tolerant
 	for i, m := range c.Messages {
 		var fits bool
 		switch m.Role {
 		case "system", "developer":
-			fits = i == 0
+			fits = i == 0 || tolerant && len(unanswered) == 0
 		case "user":
-			fits = last != "user" && len(unanswered) == 0
+			fits = (last != "user" || tolerant) && len(unanswered) == 0
 		case "assistant":
-			fits = (last == "user" || last == "tool") && len(unanswered) == 0
+			fits = (last == "user" || last == "tool" || tolerant) && len(unanswered) == 0
 			unanswered = slices.Clone(m.ToolCalls)
 		case "tool":
 			before := len(unanswered)
@@ -46,10 +44,36 @@ func parseChat(c *Call) error {
 		}
 		last = m.Role
 	}
-	if last != "user" && last != "tool" || len(unanswered) > 0 {
+	if last != "user" && last != "tool" && !tolerant || len(unanswered) > 0 {
 		return errors.New("the messages must end with a user's, or with the result of every tool call")
 	}
 	return nil
+}
+
+func decodeChat(c *Call) error {
+	if !c.provider.options.Tolerant {
+		decoder := json.NewDecoder(bytes.NewReader(c.Body))
+		decoder.DisallowUnknownFields()
+		return decoder.Decode(&c.Request)
+	}
+	var chat struct {
+		*Request
+		Messages []struct {
+			Message
+			Content json.RawMessage `json:"content"`
+		} `json:"messages"`
+	}
+	chat.Request = &c.Request
+	err := json.Unmarshal(c.Body, &chat)
+	for _, m := range chat.Messages {
+		content := gjson.ParseBytes(m.Content)
+		m.Message.Content = content.Str
+		for _, text := range content.Get("#.text").Array() {
+			m.Message.Content = joined(m.Message.Content, text.Str)
+		}
+		c.Messages = append(c.Messages, m.Message)
+	}
+	return err
 }
 
 func replyChat(c *Call, w http.ResponseWriter, m Message) {

@@ -32,6 +32,9 @@ type Options struct {
 	CapMayOverrun bool
 	// OverflowInStream refuses a streamed Responses request that is too long with status 200 and an error event.
 	OverflowInStream bool
+	// Tolerant takes chats as OpenAI does, which real clients rely on: with fields that it does not know,
+	// content in parts, and system and user messages in any order. Calls must still have their results.
+	Tolerant bool
 	// Thinks opens each reply in Responses and Messages with Thought, and refuses it altered.
 	// In Messages it is signed, and refused with ErrStaleThinking under any other history.
 	Thinks bool
