@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -101,7 +102,7 @@ func (f *playFlags) windowOf(cfg *config.Config, model string) (tokens.Window, e
 }
 
 func (f *playFlags) overrides(cmd *cobra.Command) (replay.Overrides, error) {
-	o := replay.Overrides{Cache: replay.Cache(f.cache)}
+	o := replay.Overrides{Cache: replay.Cache(strings.ToLower(f.cache))}
 	if o.Cache != "" && o.Cache != replay.Prefix && o.Cache != replay.Breakpoints {
 		return o, fmt.Errorf("--cache: %q is neither prefix nor breakpoints", f.cache)
 	}

@@ -25,12 +25,14 @@ func newReplay() *cobra.Command {
 		Long: `Replay runs the real engine over a saved conversation, turn by turn, and compares
 tokens and cost with sending everything. It is offline: excerpts stand in for summaries.
 
-FILE holds a request body, an array of messages, or JSON Lines of either or of
-single messages. It may be gzipped; - is standard input.`,
+FILE is a request body (chat completions, Responses or Messages) or a log of them,
+an array of messages, a Claude Code or Codex log, a mini-swe-agent trajectory, or
+an export of ChatGPT, Claude, Open WebUI or ShareGPT. It may be compressed with
+zip, gzip or zstd; - is standard input.`,
 		Example: `  abridge replay chat.json --window 8k
   abridge replay chat.json --window 8k --show 40
   abridge replay requests.jsonl.gz --config config.yaml --json
-  jq .history export.json | abridge replay - --window 32k`,
+  abridge replay chatgpt-export.zip --window 32k --conversation 3`,
 		Args: oneFile,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
@@ -50,6 +52,9 @@ func (f *replayFlags) run(cmd *cobra.Command, path string) error {
 	all, err := readConversations(path, cmd.InOrStdin())
 	if err != nil {
 		return err
+	}
+	for _, note := range all[0].Notes {
+		fmt.Fprintln(cmd.ErrOrStderr(), note)
 	}
 	if cmd.Flags().Changed("conversation") {
 		if f.conversation < 1 || f.conversation > len(all) {
@@ -91,7 +96,7 @@ func (f *replayFlags) showTurn(cmd *cobra.Command, settings replay.Settings, all
 		fmt.Fprintln(cmd.ErrOrStderr(), "Offline: excerpts stand in for a model's summary.")
 	}
 	if !f.json {
-		body = printable(replay.Transcript(body))
+		body = printable(replay.TranscriptIn(all[0].Format, body))
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), body)
 	return err

@@ -54,7 +54,7 @@ models: [{name: mine, price: {input: 2, cached: 1, output: 8}}, {name: small, pr
 		{"mine", "summary: {model: small}", "", `["prefix",0.5,1,0.25]`, true},
 		{"mine", "summary: {model: small}", "--cache-price 0 --summary-price 0.2", `["prefix",0,1,0.2]`, true},
 		{"claude-haiku-4-5", "", "", `["breakpoints",0.1,1.25,1]`, true},
-		{"claude-haiku-4-5", "", "--cache prefix", `["prefix",0.1,1,1]`, true},
+		{"claude-haiku-4-5", "", "--cache Prefix", `["prefix",0.1,1,1]`, true},
 		{"odd", "summary: {model: small}", "--cache breakpoints", `["breakpoints",0.1,1.25,1]`, false},
 		{"gpt-oss-20b", "", "", `["prefix",0.1,1,1]`, false},
 		{"free", "", "", `["prefix",0.1,1,1]`, false},
@@ -82,6 +82,14 @@ func TestReplayGivesEachConversationARow(t *testing.T) {
 	out, _, err := execute(t, saved("gpt-4")+saved("gpt-4o"), "replay", "-")
 	require.NoError(t, err)
 	assert.Regexp(t, `(?s)^2 conversations.* 1 +1 +41 +8,192 .* 2 +2 +41 +128,000 `, out)
+}
+
+func TestReplayListsAnExportByTitleAndSaysWhatItLeftOut(t *testing.T) {
+	const chat = `"chat_messages":[{"sender":"human","text":"Hi"}]`
+	out, errOut, err := execute(t, `[{"name":"Tides\tand\nwinds",`+chat+`},{"chat_messages":[]},{`+chat+`}]`, "replay", "-", "--window", "2k")
+	require.NoError(t, err)
+	assert.Regexp(t, `(?s)^2 conversations.* 0%  Tides and winds\n +2 .* 0%\n`, out)
+	assert.Equal(t, "Left out: 1 conversation with nothing to answer.\n", errOut)
 }
 
 func TestReplaySaysWhatIsWrong(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"abridge/compact"
+	"abridge/compact/wire"
+	"abridge/internal/transcript"
 	"abridge/tokens"
 )
 
@@ -39,7 +41,9 @@ type Totals struct {
 type Result struct {
 	Number   int           `json:"number"`
 	Line     int           `json:"line"`
+	Title    string        `json:"title,omitempty"`
 	Model    string        `json:"model,omitempty"`
+	Format   string        `json:"format"`
 	Messages int           `json:"messages"`
 	Window   tokens.Window `json:"window"`
 	// Usable is what thresholds divide: the window less the output cap, within thresholds.max_tokens.
@@ -101,6 +105,7 @@ type Meter struct {
 
 	last      Turn
 	forwarded []gjson.Result // the last request's messages, once compacted
+	system    string         // its system prompt, in a format where that has a field
 	// earlier has the last request and those that it begins with, the shortest first.
 	earlier []extent
 	// The tokens that the last checkpoint dropped, and those of its summary.
@@ -112,8 +117,8 @@ type extent struct{ messages, tokens int }
 
 // NewMeter returns a Meter for the steps that p plays.
 func NewMeter(p *Player, pricesSummaries bool) *Meter {
-	return &Meter{player: p, pricesSummaries: pricesSummaries, result: Result{
-		Number: p.Number, Line: p.Line, Model: p.Model, Messages: len(p.Messages), Window: p.Window,
+	return &Meter{player: p, system: systemIn(p.Format, p.Fields), pricesSummaries: pricesSummaries, result: Result{
+		Number: p.Number, Line: p.Line, Title: p.Title, Model: p.Model, Format: p.Format.Layout().Name, Messages: len(p.Messages), Window: p.Window,
 		Cache: p.Tariff.Cache, Prices: p.Tariff.shares(), Compactions: []Compaction{},
 	}}
 }
@@ -187,26 +192,51 @@ func (m *Meter) addSummaryCall(before, sent, kept, fixed, written int) {
 
 // sharedPrefix is what a request begins with that the last one began with too. Its messages are the whole ones.
 func (m *Meter) sharedPrefix(body string) extent {
-	before, now := m.forwarded, gjson.Get(body, m.player.Format.Layout().Messages).Array()
+	format := m.player.Format
+	before, now := m.forwarded, gjson.Get(body, format.Layout().Messages).Array()
 	if m.forwarded = now; before == nil { // the last request went as it was
 		for _, sent := range m.player.Messages[:min(len(now), len(m.player.Messages))] {
 			before = append(before, gjson.Parse(sent))
 		}
 	}
+	// The system prompt comes before every message, and a summary may be in it.
+	lastSystem, system := m.system, systemIn(format, body)
+	added := tokens.Estimate(commonPrefix(lastSystem, system)) - tokens.Estimate(systemIn(format, m.player.Fields))
+	if m.system = system; system != lastSystem {
+		return extent{0, m.weigh(nil) + added}
+	}
 	var same []string
 	var partial int
 	for i := range min(len(before), len(now)) {
 		if before[i].Raw != now[i].Raw {
-			partial = tokens.Estimate(commonPrefix(before[i].Get("content").Str, now[i].Get("content").Str))
+			partial = tokens.Estimate(commonPrefix(textOf(format, before[i]), textOf(format, now[i])))
 			break
 		}
 		same = append(same, now[i].Raw)
 	}
-	prefix, err := m.player.Parse(same)
+	return extent{len(same), m.weigh(same) + added + partial}
+}
+
+// weigh estimates a request with these messages, and its fields as they were saved.
+func (m *Meter) weigh(messages []string) int {
+	history, err := m.player.Parse(messages)
 	if err != nil {
-		return extent{} // it cannot be: these messages have been parsed before
+		return 0 // it cannot be: these messages have been parsed before
 	}
-	return extent{len(same), prefix.Weight() + partial}
+	return history.Weight()
+}
+
+// systemIn returns the system prompt of a format whose field for it the engine may change.
+func systemIn(format wire.Format, request string) string {
+	if format.Layout().System == "" {
+		return ""
+	}
+	return transcript.SystemPrompt(request)
+}
+
+func textOf(format wire.Format, message gjson.Result) string {
+	m := wire.Decode(format, message.Raw)
+	return m.Text()
 }
 
 func commonPrefix(a, b string) string {

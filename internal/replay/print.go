@@ -42,6 +42,9 @@ func (r *Report) String() string {
 }
 
 func (r *Result) print(out io.Writer) {
+	if r.Title != "" {
+		fmt.Fprintln(out, brief(r.Title))
+	}
 	fmt.Fprintf(out, "%s in %s, %s.\n", counted(r.Messages, "message"), counted(len(r.Turns), "turn"), counted(len(r.Compactions), "compaction"))
 	if r.Window.Known() {
 		fmt.Fprintf(out, "The window is %s tokens (%s), of which prompts may use %s.\n\n", comma(r.Window.Total), r.Window.Source, comma(r.Usable))
@@ -70,10 +73,19 @@ func (r *Report) printEach(out io.Writer) {
 		if c.OutgrownAt > 0 {
 			outgrown = comma(c.OutgrownAt)
 		}
-		rows = append(rows, fmt.Sprintf("%d\t%d\t%d\t%s\t%s\t%d\t%s\t%s", c.Number, c.Line, len(c.Turns), comma(c.Usable), outgrown,
-			len(c.Compactions), change(c.Everything.Tokens, c.Abridged.Tokens), change(c.Everything.Cost, c.Abridged.Cost)))
+		row := fmt.Sprintf("%d\t%d\t%d\t%s\t%s\t%d\t%s\t%s", c.Number, c.Line, len(c.Turns), comma(c.Usable), outgrown,
+			len(c.Compactions), change(c.Everything.Tokens, c.Abridged.Tokens), change(c.Everything.Cost, c.Abridged.Cost))
+		if c.Title != "" {
+			row += asideMark + brief(c.Title)
+		}
+		rows = append(rows, row)
 	}
 	printTable(out, rows)
+}
+
+// brief is a title on one short line.
+func brief(title string) string {
+	return fmt.Sprintf("%.60s", strings.Join(strings.Fields(title), " "))
 }
 
 func (r *Report) printNotes(out io.Writer) {
@@ -108,12 +120,16 @@ func (r *Report) describeCache() string {
 	return fmt.Sprintf("with cached ones at %.3g (--cache prefix).", first.Prices.Cached)
 }
 
+// asideMark begins text that follows a row's cells, and is not aligned.
+const asideMark = "\n"
+
 // printTable takes rows of cells between tabs.
 func printTable(out io.Writer, rows []string) {
 	fmt.Fprintln(out)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	for _, row := range rows {
-		fmt.Fprintln(table, row+"\t")
+		cells, aside, _ := strings.Cut(row, asideMark)
+		fmt.Fprintln(table, strings.TrimRight(cells+"\t  "+aside, " "))
 	}
 	_ = table.Flush() // like any other printing
 }

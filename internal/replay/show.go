@@ -1,14 +1,15 @@
 package replay
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"abridge/compact"
 	"abridge/compact/wire"
+	"abridge/internal/transcript"
 )
 
 // Show returns the request body that would be forwarded at a turn, counted from 1.
@@ -24,29 +25,55 @@ func Show(ctx context.Context, policy *compact.Policy, c *Conversation, turn int
 	return body, err
 }
 
-// Transcript lays out a request's messages for reading.
-func Transcript(body string) string {
-	var out strings.Builder
+// Transcript is TranscriptIn for chat.
+func Transcript(body string) string { return TranscriptIn(wire.Chat, body) }
+
+// TranscriptIn lays out a request's system prompt and messages for reading. Each result is headed by its tool.
+func TranscriptIn(format wire.Format, body string) string {
+	var lines []string
+	head := func(heading string) { lines = append(lines, "", "──── "+heading+" ────") }
+	if system := transcript.SystemPrompt(body); system != "" && format != wire.Chat {
+		head("system")
+		lines = append(lines, system)
+	}
 	tools := map[string]string{} // by call ID
-	for _, raw := range gjson.Get(body, wire.Chat.Layout().Messages).Array() {
-		m := wire.Decode(wire.Chat, raw.Raw)
-		heading := m.RoleName
-		for _, part := range m.Parts {
-			if part.Kind == wire.Call && part.CallID != "" {
-				tools[part.CallID] = part.Tool
-			} else if tool := tools[part.CallID]; tool != "" {
-				heading = m.RoleName + ": " + tool
-			}
+	for _, raw := range gjson.Get(body, format.Layout().Messages).Array() {
+		m := wire.Decode(format, raw.Raw)
+		speaker := cmp.Or(raw.Get("role").Str, strings.ToLower(m.Role.String()))
+		if len(m.Parts) == 0 {
+			head(speaker)
 		}
-		fmt.Fprintf(&out, "\n──── %s ────\n", heading)
-		if text := m.Text(); text != "" {
-			fmt.Fprintln(&out, text)
-		}
-		for _, part := range m.Parts {
+		var answering string
+		for i, part := range m.Parts {
+			heading, answers := speaker, ""
 			if part.Kind == wire.Call {
-				fmt.Fprintf(&out, "[calls %s] %s\n", part.Tool, part.Text)
+				tools[part.CallID] = part.Tool
+			} else if tool := tools[part.CallID]; part.CallID != "" && tool != "" {
+				heading, answers = "tool: "+tool, part.CallID
+			}
+			if i == 0 || answers != answering {
+				head(heading)
+			}
+			if answering = answers; describe(part) != "" {
+				lines = append(lines, describe(part))
 			}
 		}
 	}
-	return strings.Trim(out.String(), "\n")
+	return strings.Trim(strings.Join(lines, "\n"), "\n")
+}
+
+func describe(part wire.Part) string {
+	switch part.Kind {
+	case wire.Call:
+		return "[calls " + part.Tool + "] " + part.Text
+	case wire.Media, wire.Opaque:
+		return "[" + part.Text + "]"
+	case wire.Definitions:
+		return "[tool definitions]"
+	case wire.Reasoning:
+		if part.Text != "" || part.Weight > 0 {
+			return "[reasoning]"
+		}
+	}
+	return part.Text
 }
