@@ -74,6 +74,11 @@ func TestClaudeCodeLinesJoinIntoTheMessagesThatWereSent(t *testing.T) {
 		"1 compaction by the agent itself (the whole history is replayed); 1 message of subagents.", c.Notes[0])
 }
 
+func TestIndentingACallDoesNotAddToIt(t *testing.T) {
+	c := readOne(t, said("1", "", "Look."), replied("2", "1", "m", `{"type": "tool_use", "name": "ls", "input": {  "d": 1  }}`))
+	assert.Equal(t, `assistant: →ls {"d":1}`, outline(c)[1])
+}
+
 func TestASubagentsOwnFileIsAConversation(t *testing.T) {
 	c := readOne(t, flagged(said("1", "", "Look."), "isSidechain"), flagged(replied("2", "1", "m", textBlock("Seen.")), "isSidechain"))
 	assert.Equal(t, []string{"user: Look.", "assistant: Seen."}, outline(c))

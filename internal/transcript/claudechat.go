@@ -39,7 +39,7 @@ func (r *reader) addClaudeReply(e *export, blocks []gjson.Result) {
 		case "thinking":
 			r.leaveOut(thoughts, 1)
 		case "tool_use":
-			e.call(block.Get("id").Str, block.Get("name").Str, block.Get("input").Raw)
+			e.call(block.Get("id").Str, block.Get("name").Str, block.Get("input|@ugly").Raw)
 		case "tool_result":
 			content := block.Get("content")
 			e.result(block.Get("tool_use_id").Str, cmp.Or(content.Str, claudeText(elements(content))))

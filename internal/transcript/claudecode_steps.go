@@ -57,7 +57,7 @@ func (s *claudeCodeSteps) addReply(message gjson.Result) {
 			}
 			s.results[call], step.callIDs = "", append(step.callIDs, call)
 		}
-		step.reply = append(step.reply, block.Raw)
+		step.reply = append(step.reply, block.Get("@ugly").Raw) // indenting a call would add to its tokens
 	}
 }
 

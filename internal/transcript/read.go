@@ -4,7 +4,6 @@ import (
 	"errors"
 	"hash/maphash"
 	"io"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -18,8 +17,11 @@ func Read(from io.Reader) ([]*Conversation, error) {
 		return nil, err
 	}
 	notes := r.sentences()
-	if len(r.all) == 0 {
-		return nil, errors.New(strings.Join(append([]string{"it holds no conversation"}, notes...), ". "))
+	switch {
+	case len(r.all) == 0 && len(r.omissions) > 0:
+		return nil, errors.New("it holds no conversation. " + notes[0])
+	case len(r.all) == 0:
+		return nil, errors.New("it holds no conversation")
 	}
 	for _, c := range r.all {
 		if c.Notes = notes; c.Turns() == 0 {

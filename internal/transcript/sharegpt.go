@@ -28,7 +28,7 @@ func (r *reader) addShareGPT(record gjson.Result) error {
 	var call string // the ID of the one that a result answers
 	for i, m := range elements(list) {
 		from, text := first(m, "from", "role"), first(m, "value", "content", "text").String()
-		switch strings.ToLower(from.Str) {
+		switch strings.ToLower(strings.TrimSpace(from.Str)) {
 		case "system":
 			e.say("system", text)
 		case "human", "user":
