@@ -10,6 +10,7 @@ import (
 	"abridge/compact/internal/recall"
 	"abridge/compact/internal/record"
 	"abridge/compact/internal/room"
+	"abridge/compact/wire"
 	"abridge/tokens"
 )
 
@@ -20,6 +21,8 @@ type decision struct {
 	meter   *meter
 	// overloaded is set if there was no memory to compact in.
 	overloaded bool
+	// lastResort is set once nothing but a trim of the user's words can make the request fit.
+	lastResort bool
 	deadline   time.Time  // for summaries
 	copied     *room.Copy // nil unless the request's History is a copy
 	// indexed is nil until it is needed, and then the index for indexedCut.
@@ -64,7 +67,7 @@ func (d *decision) planner() plan.Planner {
 	m := d.meter
 	return plan.Planner{
 		Budget: m.budget(), History: d.request.History, Active: m.checkpoint(),
-		Recalled: m.overlay.Weight(), Unsettled: m.trail.before == &noCarryover, Outgrown: m.active.outgrown.Span,
+		Recalled: m.overlay.Weight(), Unsettled: m.trail.before == &noCarryover, Outgrown: m.active.outgrown.Span, LastResort: d.lastResort,
 	}
 }
 
@@ -75,6 +78,11 @@ func (d *decision) measure() {
 	m.size, m.counted = m.checkpoint().Size(h), 0
 	m.size.Fleeting = min(h.Size(max(h.Newest(), 0), h.Len()).Weight, m.size.Weight)
 	m.size.Weight += m.overlay.Weight()
+	m.trimmed, m.shortened = false, false
+	for _, trim := range m.checkpoint().Trims {
+		said := h.Role(trim.Message) == wire.User && !h.DeclaresOutput(trim.Message)
+		m.trimmed, m.shortened = m.trimmed || !said, m.shortened || said
+	}
 	if m.overlay.Answers(h.Newest()) {
 		m.size.Fleeting += m.overlay.Recalls[len(m.overlay.Recalls)-1].Weight
 	}
@@ -85,7 +93,7 @@ func (d *decision) retry(ctx context.Context) bool {
 	m := d.meter
 	m.accepted = false
 	if m.window.resend {
-		m.window.resend = false
+		m.window.resend, m.refused = false, false
 		return true
 	}
 	weight, outputCap := m.size.Weight, m.caps.forwarded
@@ -96,6 +104,10 @@ func (d *decision) retry(ctx context.Context) bool {
 	m.overruns = false
 	d.measure()
 	d.fit(ctx)
+	if m.refused && m.size.Weight >= weight && m.caps.forwarded >= outputCap {
+		d.fitAsLastResort(ctx)
+	}
+	m.refused = false
 	return m.size.Weight < weight || m.caps.forwarded < outputCap
 }
 

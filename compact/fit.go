@@ -35,6 +35,13 @@ func (d *decision) fit(ctx context.Context) {
 	}
 }
 
+// fitAsLastResort takes the middle out of the user's own words. No estimate is reason enough for that: the
+// provider must have refused the request as small as it can otherwise be made, or be sure to cut it silently.
+func (d *decision) fitAsLastResort(ctx context.Context) {
+	d.lastResort = true
+	d.fit(ctx)
+}
+
 // makeRoom cuts the history, or else sweeps away the old recalls, and reports whether it did either.
 func (d *decision) makeRoom(ctx context.Context, p plan.Planner) bool {
 	if d.request.automatic() && p.PrefersCut(d.hasSummary(p)) && d.compact(ctx, plan.AtDanger) {

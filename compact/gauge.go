@@ -26,10 +26,11 @@ type Gauge struct {
 	ThinkingRemoved bool `json:"-"`
 	// Relayed is why the request cannot be compacted, or empty.
 	Relayed string `json:"relayed,omitempty"`
-	// Trimmed and Lowered say that a tool result or the output cap was cut down.
-	Trimmed bool          `json:"-"`
-	Lowered bool          `json:"-"`
-	Waited  time.Duration `json:"-"`
+	// Trimmed, Shortened and Lowered say that a tool result, a user's message or the output cap was cut down.
+	Trimmed   bool          `json:"-"`
+	Shortened bool          `json:"-"`
+	Lowered   bool          `json:"-"`
+	Waited    time.Duration `json:"-"`
 	// Believed is the model's window before Policy.MaxTokens lowers it, with how it came to be known.
 	Believed tokens.Window `json:"-"`
 	// Fixed is the tokens of system messages and tools. Crowded says that they leave the history little room.
@@ -41,7 +42,7 @@ func (m *meter) gauge() Gauge {
 	w := m.window.belief.Window()
 	g := Gauge{
 		Tokens: cmp.Or(m.counted, m.tokens()), Window: lower(w.Total, m.policy.MaxTokens), Usable: m.usable, Level: "ok", Compaction: "none",
-		Trimmed: len(m.checkpoint().Trims) > 0, Lowered: m.caps.forwarded < m.caps.asked, Waited: m.waited,
+		Trimmed: m.trimmed, Shortened: m.shortened, Lowered: m.caps.forwarded < m.caps.asked, Waited: m.waited,
 		Swept: m.overlay.swept && m.active.made == nil, ThinkingRemoved: m.thinkingRefused,
 		Relayed: m.relayed, Believed: w, Fixed: m.fixedTokens(),
 	}

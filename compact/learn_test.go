@@ -52,11 +52,12 @@ func TestAnOutputCapThatFillsTheWindowIsRefusedOnlyOnce(t *testing.T) {
 
 func TestARequestThatCannotShrinkIsNotSentAgain(t *testing.T) {
 	c := newChat(t)
-	turn := c.add(user(c.filler(2 * window))).prepare()
+	c.system = []string{message("system", c.filler(2*window))}
+	turn := c.add(user("Hello.")).prepare()
 	defer turn.Finish()
 	turn.Refused(ctx, compact.Refusal{})
 	assert.False(t, turn.Retry(ctx))
-	c.messages = nil
+	c.system, c.messages = nil, nil
 	assert.Equal(t, window, c.talk().Window, "a guess that nothing confirmed is not kept")
 }
 

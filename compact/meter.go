@@ -38,6 +38,9 @@ type meter struct {
 	// firstWords are set once the conversation has begun the request.
 	firstWords string
 	accepted   bool
+	refused    bool // for its length, as it was last sent
+	// trimmed and shortened say that the checkpoint cuts into tools' text, and into a user's.
+	trimmed, shortened bool
 	// overruns is set if the request goes past Policy.MaxTokens, as a cut would not pay.
 	overruns        bool
 	thinkingRefused bool
@@ -63,6 +66,11 @@ func (m *meter) rewrites() bool { return m.active.made != nil || m.overlay.swept
 
 // tokens estimates the request as it would go out.
 func (m *meter) tokens() int { return m.scale.Tokens(m.scale.Weigh(m.size)) }
+
+// wouldTruncate reports whether the request is surely more than a server that cuts prompts silently can take.
+func (m *meter) wouldTruncate() bool {
+	return m.window.belief.WouldTruncate(m.scale.Tokens(m.size.Sure()))
+}
 
 func (m *meter) fixedTokens() int { return int(float64(m.fixed) * m.scale.Slope) }
 
@@ -166,6 +174,7 @@ func (m *meter) refuse(ctx context.Context, r Refusal, mayRetry bool) {
 	if m.engine.Accept(m.events.scope); m.passive { // it got past the credential
 		return
 	}
+	m.refused = true
 	prompt := m.window.refused(ctx, r, window.Attempt{
 		Prompt: m.tokens(), OutputCap: m.caps.forwarded, Unsure: m.uncountedUnsure(), Fitted: m.fitted, Final: !mayRetry,
 	})

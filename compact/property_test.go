@@ -123,7 +123,7 @@ func (a *author) requireKept(f forwarded) {
 	for i, m := range f.last(len(sent)) {
 		switch {
 		case m == sent[i]:
-		case f.Trimmed && (isResult(m) || roleOf(m) == "assistant"):
+		case f.Trimmed && (isResult(m) || roleOf(m) == "assistant"), f.Shortened && roleOf(m) == "user" && !strings.HasSuffix(textOf(m), textOf(sent[i])):
 			require.Contains(a.t, m, "left out")
 		default:
 			require.Equal(a.t, "user", roleOf(m))
@@ -132,8 +132,11 @@ func (a *author) requireKept(f forwarded) {
 		}
 	}
 	for _, m := range slices.Backward(a.messages[:cut+1]) {
-		if roleOf(m) == "user" {
-			require.Contains(a.t, f.text("user"), textOf(m), "the message that began the kept turns is gone")
+		if began := textOf(m); roleOf(m) == "user" {
+			if f.Shortened {
+				began = began[:min(len(began), 20)]
+			}
+			require.Contains(a.t, f.text("user"), began, "the message that began the kept turns is gone")
 			break
 		}
 	}

@@ -49,13 +49,11 @@ func TestALongToolLoopIsCutInsideAndKeepsItsTask(t *testing.T) {
 	}
 }
 
-func TestTheNewestUserMessageIsNeverCut(t *testing.T) {
+func TestTheNewestUserMessageIsNotCutOnAnEstimate(t *testing.T) {
 	c := newChat(t).grow(1000)
-	c.Window.Truncates = true
 	turn := c.add(user(c.filler(2 * window))).prepare()
 	defer turn.Finish()
 	assert.Equal(t, slices.Concat(c.system, c.last(1)), forwardedBy(turn).messages)
-	assert.True(t, turn.WouldTruncate())
 }
 
 func TestCallsInAnyOrderAfterReleaseDoNoHarm(t *testing.T) {

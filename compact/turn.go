@@ -33,7 +33,9 @@ func (e *Engine) Prepare(ctx context.Context, r Request) *Turn {
 	if r.Mode == ModeForce {
 		d.compact(ctx, plan.OnRequest)
 	}
-	d.fit(ctx)
+	if d.fit(ctx); d.meter.wouldTruncate() {
+		d.fitAsLastResort(ctx)
+	}
 	g := d.meter.gauge()
 	if g.Crowded && d.meter.window.evidence.NewlyCrowded() {
 		d.meter.events.emit(Event{Kind: EventCrowded, Fixed: g.Fixed, Window: g.Window})
@@ -69,8 +71,7 @@ func (t *Turn) Shown() (summary, notes, recalled string) {
 // WouldTruncate reports whether the request, as small as it can be made, is
 // surely more than a server that cuts prompts silently can take.
 func (t *Turn) WouldTruncate() bool {
-	m := t.meter
-	return t.mayRetry() && m.window.belief.WouldTruncate(m.scale.Tokens(m.size.Sure()))
+	return t.mayRetry() && t.meter.wouldTruncate()
 }
 
 // Overloaded reports whether the request does not fit, and Options.Memory had no room to compact it in time.

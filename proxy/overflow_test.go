@@ -129,14 +129,15 @@ func TestRetriesAreBoundedAndEndInTheProvidersRefusal(t *testing.T) {
 	assert.NotContains(t, r.chat(hello).header, "X-Context-Window", "a guess that nothing bore out is not kept")
 }
 
-func TestNewestMessageIsNeverCut(t *testing.T) {
-	t.Parallel()
-	r := start(t, pt.Options{Window: window}, known)
-	huge := pt.User(pt.Text(1, 400))
-	a := r.post(plain([]pt.Message{huge}))
-	assert.Equal(t, pt.Error(r.forwarded().Overflow(window)), a.body)
-	assert.Equal(t, []pt.Message{huge}, r.forwarded().Messages)
-	assert.Len(t, r.up.Chats(), 1)
+func TestAUsersMessageIsShortenedOnlyOnceItIsRefused(t *testing.T) {
+	each(t, forms, func(t *testing.T, form func([]pt.Message) []byte) {
+		r := start(t, pt.Options{Window: window}, known)
+		huge := []pt.Message{pt.User(pt.Text(1, 400))}
+		assert.Equal(t, "user-message-shortened", r.chat(form(huge)).header.Get("X-Compaction-Adjusted"))
+		require.Len(t, r.up.Chats(), 2)
+		assert.Equal(t, huge, r.up.Chats()[0].Messages)
+		assert.Contains(t, r.forwarded().Messages[0].Content, "left out to fit")
+	})
 }
 
 func TestSilentTruncationIsNoticedAndEnded(t *testing.T) {
@@ -175,7 +176,7 @@ func TestOnlyTextThatSurelyOverflowsATruncatingServerIsRefused(t *testing.T) {
 		r.chat(body)
 		assert.Equal(t, body, r.forwarded().Body)
 	}
-	refused(t, r.post(plain([]pt.Message{pt.User(pt.Text(1, 500))})), http.StatusBadRequest, "silently cut")
+	refused(t, r.post(plain([]pt.Message{pt.System(pt.Text(1, 500)), pt.User("Hello.")})), http.StatusBadRequest, "silently cut")
 }
 
 func TestNoWindowIsGuessedFromATinyRequest(t *testing.T) {

@@ -18,6 +18,8 @@ type Planner struct {
 	Unsettled bool
 	// Outgrown is the span of a longer checkpoint that was given up, or zero.
 	Outgrown int
+	// LastResort is set once the provider is known not to take the request with the user's words whole.
+	LastResort bool
 
 	required int // the weight that must outlast the cut, once that is chosen
 }

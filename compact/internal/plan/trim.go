@@ -13,6 +13,9 @@ import (
 // minTrimmed is the least weight that leaves something of a message beside its marker.
 const minTrimmed = 60
 
+// leastSaid is the share of the window below which a user's own words are never trimmed.
+const leastSaid = 0.1
+
 // depth is how far trims may go: down to a weight, and with all, into calls and
 // into output that came as a user's message, besides tool results.
 type depth struct {
@@ -43,7 +46,7 @@ func (p Planner) trims(cut int) []checkpoint.Trim {
 	trims := p.trimsTo(cut, level, d.all)
 	for i, trim := range trims {
 		// A message of very many calls has a least size, and one that loses its images may fall far short.
-		if _, left := wire.Shorten(h.Format(), h.Raw(trim.Message, trim.Message+1), level); left > level || h.Trimmable(trim.Message).Unsure > 0 {
+		if _, left := wire.Shorten(h.Format(), h.Raw(trim.Message, trim.Message+1), trim.Weight); left > trim.Weight || h.Trimmable(trim.Message).Unsure > 0 {
 			trims[i].Weight = max(left, d.least)
 		}
 	}
@@ -73,7 +76,15 @@ func (p Planner) trimsTo(cut, weight int, all bool) (trims []checkpoint.Trim) {
 	for i := range h.Kept(cut) {
 		if p.Scale.Weigh(h.Trimmable(i)) > weight && (h.Role(i) == wire.Tool || all && (h.Role(i) == wire.Assistant || h.DeclaresOutput(i))) {
 			trims = append(trims, checkpoint.Trim{Message: i, Weight: weight})
+		} else if least := max(weight, p.WeightOf(leastSaid)); p.mayTrimWords(i) && h.Trimmable(i).Sure() > least {
+			trims = append(trims, checkpoint.Trim{Message: i, Weight: least})
 		}
 	}
 	return trims
+}
+
+// mayTrimWords reports whether a message that a user wrote may lose its middle: as a last resort, and from then on.
+func (p Planner) mayTrimWords(i int) bool {
+	trimmed := func(t checkpoint.Trim) bool { return t.Message == i }
+	return p.History.Role(i) == wire.User && !p.History.DeclaresOutput(i) && (p.LastResort || slices.ContainsFunc(p.Active.Trims, trimmed))
 }
