@@ -2,6 +2,7 @@ package admin
 
 import (
 	"math"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
@@ -12,6 +13,9 @@ import (
 )
 
 const maxShelfBytes = 32 << 20
+
+// shelfBytes is read at the first request, by when the proxy has set the process's memory limit.
+var shelfBytes = sync.OnceValue(func() int { return int(min(maxShelfBytes, debug.SetMemoryLimit(-1)/20)) })
 
 // shelf has the latest changed request of each conversation, for as many as fit. It is safe for concurrent use.
 type shelf struct {
@@ -53,14 +57,14 @@ func (s *shelf) put(k key, request *events.Forwarded) {
 	defer s.mu.Unlock()
 
 	s.requests.Remove(k)
-	if request.Bytes > maxShelfBytes {
+	if request.Bytes > shelfBytes() {
 		request.Release()
 		return
 	}
 	entry := &shelved{Forwarded: request}
 	entry.users.Store(1)
 	s.requests.Add(k, entry)
-	for s.bytes += request.Bytes; s.bytes > maxShelfBytes; {
+	for s.bytes += request.Bytes; s.bytes > shelfBytes(); {
 		s.requests.RemoveOldest()
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"abridge/compact"
 )
 
-const maxSteps = 24
+const maxSteps = 16
 
 // stepRecord is what the dashboard keeps of a compact.Event.
 type stepRecord struct {
