@@ -14,6 +14,9 @@ const projectHeading = "# AGENTS.md instructions"
 
 // splitHarness returns what a person wrote in a user's text, and the blocks that a harness added.
 func splitHarness(words string) (said string, blocks []string) {
+	if isBriefing(words) {
+		return "", []string{words}
+	}
 	if end := strings.LastIndex(words, "</INSTRUCTIONS>"); end >= 0 && strings.HasPrefix(words, projectHeading) {
 		end += len("</INSTRUCTIONS>")
 		words, blocks = words[end:], append(blocks, words[:end])

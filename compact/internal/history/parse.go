@@ -184,7 +184,7 @@ func (r *reading) addMessage(raw string, start int) error {
 	e.signed = uint32(min(int(e.signed)+m.SignedWeight(), math.MaxInt32))
 	e.print = h.Prefix(h.Len()).Extend(m.RoleName, c.Text, c.Calls, m.Links)
 	e.stays, e.hasBlocks, e.superseded = m.Stays, false, e.superseded || m.Supersedes
-	if own := m.Own(); (m.Role == wire.User || m.Role == wire.Tool) && strings.Contains(own, "</") {
+	if own := m.Own(); (m.Role == wire.User || m.Role == wire.Tool) && (strings.Contains(own, "</") || isBriefing(own)) {
 		_, blocks := splitHarness(own)
 		e.hasBlocks = blocks != nil
 	}

@@ -12,7 +12,7 @@ import (
 // Spoken returns what a person or the assistant wrote in message i, which is
 // nothing for a program's output.
 func (h *History) Spoken(i int) string {
-	if r := h.Role(i); r == wire.System || r == wire.User && h.IsOutput(i) || r == wire.Tool && !h.Format().Layout().Itemized {
+	if r := h.Role(i); r == wire.System || r == wire.User && h.IsOutput(i) || r == wire.Tool && !h.Format().Layout().Itemized || h.isExample(i) {
 		return ""
 	}
 	return h.Content(i).Said

@@ -17,7 +17,8 @@ type Standing struct {
 	Bulky  []int
 	Weight int
 	Need   Need
-	until  int // the message that supersedes it, or zero
+	briefs bool // it is a briefing
+	until  int  // the message that supersedes it, or zero
 }
 
 // BesideRequired is the weight that is left of the other calls and results in an exchange that must stay.
@@ -28,7 +29,7 @@ type Need uint8
 
 // The needs, from the greatest.
 const (
-	// Required ones define tools, hold the vendor's own summary, or have a call whose result is kept.
+	// Required ones define tools, hold the vendor's own summary or the files to edit, or have a call whose result is kept.
 	Required Need = iota
 	// Awaited ones load a tool, or have a call whose result is yet to come.
 	Awaited
@@ -86,6 +87,12 @@ func (h *History) flagged() []Standing {
 			add(h.standingAt(i))
 		}
 		if !e.hasBlocks {
+			continue
+		}
+		if b, found := briefingIn(h.Content(i).Text); found {
+			if b.opening != examplesEnd && e.role == wire.User {
+				add(Standing{From: i, To: i + 1, Weight: h.Size(i, i+1).Weight, Need: b.need, briefs: true}, b.opening)
+			}
 			continue
 		}
 		for _, block := range h.Content(i).Blocks {

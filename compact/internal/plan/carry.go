@@ -25,7 +25,7 @@ type Carried struct {
 
 // carriedWeight is the room that is kept for what outlasts a cut.
 func (p Planner) carriedWeight(cut int) int {
-	return max(min(p.History.StandingWeight(cut), p.WeightOf(tuning.Standing*p.free())), p.required)
+	return max(min(p.History.StandingWeight(cut), p.WeightOf(tuning.Standing*p.free())), p.required, p.History.BriefedWeight(cut))
 }
 
 // weightOf is that of all whose need is at least so great.
