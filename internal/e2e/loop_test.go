@@ -55,6 +55,9 @@ type loop struct {
 	awaited  []int    // the records whose results are due
 	previous *pt.Call // the last that was answered
 	records  int
+	// mayCompact has the client's own compaction calls answered, and kept in ownCompactionTexts.
+	mayCompact         bool
+	ownCompactionTexts []string
 	figures
 }
 
@@ -108,6 +111,9 @@ func (l *loop) answer(w http.ResponseWriter, c *pt.Call) bool {
 	case c.IsSummary():
 		l.summaries++
 		l.save("summary", c)
+	case ownCompaction.Match(c.Body) && l.mayCompact:
+		l.ownCompactionTexts = append(l.ownCompactionTexts, c.Messages[len(c.Messages)-1].Content)
+		l.save(fmt.Sprint("own-compaction-", len(l.ownCompactionTexts)), c)
 	case ownCompaction.Match(c.Body):
 		l.ownCompactions++
 		c.Refuse(w, http.StatusBadRequest, "the client is compacting by itself")
@@ -182,12 +188,14 @@ func function(name, arguments string, values ...any) pt.ToolCall {
 
 func readFile(path string) pt.ToolCall { return function("read_file", `{"path":%q}`, path) }
 
-// save keeps a telling request for reading, in the folder that ABRIDGE_TEST_BODIES names.
-func (l *loop) save(kind string, c *pt.Call) {
+func (l *loop) save(kind string, c *pt.Call) { saveBody(l.t, l.requests, kind, c) }
+
+// saveBody keeps a telling request for reading, in the folder that ABRIDGE_TEST_BODIES names.
+func saveBody(t *testing.T, number int, kind string, c *pt.Call) {
 	if folder := os.Getenv("ABRIDGE_TEST_BODIES"); folder != "" {
-		folder = filepath.Join(folder, l.t.Name())
-		assert.NoError(l.t, os.MkdirAll(folder, 0o700))
-		assert.NoError(l.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%03d-%s.json", l.requests, kind)), c.Body, 0o600))
+		folder = filepath.Join(folder, t.Name())
+		assert.NoError(t, os.MkdirAll(folder, 0o700))
+		assert.NoError(t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%03d-%s.json", number, kind)), c.Body, 0o600))
 	}
 }
 
