@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,9 +20,8 @@ import (
 
 type evalFlags struct {
 	playFlags
-	upstream, model, history, fields, dump string
-	conversations, samples, answerTokens   int
-	likelihood                             bool
+	upstream, model, history, fields, dump, score string
+	conversations, samples, answerTokens          int
 }
 
 func newEval() *cobra.Command {
@@ -52,7 +52,7 @@ FILE is any that replay reads.`,
 	flags.IntVar(&f.samples, "samples", 10, "the `number` of questions or replies to score in each conversation")
 	flags.IntVar(&f.answerTokens, "answer-tokens", 2000, "the most `tokens` of an answer, its reasoning included")
 	flags.StringVar(&f.fields, "fields", "{}", "a JSON `object` of fields for each scored request; null takes one out")
-	flags.BoolVar(&f.likelihood, "likelihood", false, "score the likelihood of the expected text, not what the model writes; needs llama.cpp")
+	flags.StringVar(&f.score, "score", "answer", "`what` to score: the answer that the model writes, the likelihood of the expected text (with llama.cpp), or both")
 	flags.StringVar(&f.dump, "dump", "", "write each scored sample, with its requests and answers, to a new JSON Lines `file`")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	return cmd
@@ -77,9 +77,9 @@ func (f *evalFlags) run(cmd *cobra.Command, path string) (err error) {
 			return err
 		}
 		defer model.Close()
-		s.Summarizer, s.Continuer, s.Scorer = model.Summarizer, model.Continuer, eval.Answers{Server: model.Post, Fields: f.fields, Tokens: f.answerTokens}
-		if f.likelihood {
-			s.Scorer = eval.Likelihood{Server: model.Post, Tokens: f.answerTokens}
+		s.Summarizer, s.Continuer = model.Summarizer, model.Continuer
+		if s.Scorers, err = f.scorers(model.Post); err != nil {
+			return err
 		}
 	}
 	if f.dump != "" {
@@ -114,7 +114,7 @@ func (f *evalFlags) settings(cmd *cobra.Command, cfg *config.Config) (s eval.Set
 			return s, fmt.Errorf("--history: %q is not a count of tokens, such as 6000 or 30k", f.history)
 		}
 	}
-	for _, name := range []string{"upstream", "samples", "answer-tokens", "fields", "likelihood", "dump"} {
+	for _, name := range []string{"upstream", "samples", "answer-tokens", "fields", "score", "dump"} {
 		if f.model == "" && cmd.Flags().Changed(name) {
 			return s, fmt.Errorf("--%s needs --model", name)
 		}
@@ -130,8 +130,22 @@ func (f *evalFlags) settings(cmd *cobra.Command, cfg *config.Config) (s eval.Set
 	return s, nil
 }
 
+func (f *evalFlags) scorers(server eval.Server) (all []eval.Scorer, err error) {
+	server = server.Patient(2*time.Second, 10*time.Second, time.Minute)
+	answer, likelihood := eval.Answers{Server: server, Fields: f.fields, Tokens: f.answerTokens}, eval.Likelihood{Server: server, Tokens: f.answerTokens}
+	switch strings.ToLower(f.score) {
+	case "answer":
+		return []eval.Scorer{answer}, nil
+	case "likelihood":
+		return []eval.Scorer{likelihood}, nil
+	case "both":
+		return []eval.Scorer{answer, likelihood}, nil
+	}
+	return nil, fmt.Errorf("--score: %q is not answer, likelihood or both", f.score)
+}
+
 func (f *evalFlags) read(cmd *cobra.Command, cfg *config.Config, path string) ([]*replay.Conversation, error) {
-	all, err := readConversations(path, cmd.InOrStdin())
+	all, err := readConversations(cmd, path)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,8 @@ func TestEvalHasTheModelSummarizeAndAnswerWithTheConfiguredKey(t *testing.T) {
 func TestEvalNamesAFaultInItsFlags(t *testing.T) {
 	const model = "--upstream http://127.0.0.1:9 --model mine "
 	for flags, want := range map[string]string{
-		"--likelihood":             "--likelihood needs --model",
+		model + "--score luck":     "not answer, likelihood or both",
+		"--score both":             "--score needs --model",
 		"--history long":           "not a count of tokens",
 		model + "--samples 0":      "must be above zero",
 		model + "--fields [1]":     "not a JSON object",

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -57,8 +56,9 @@ func (f *playFlags) assume(cmd *cobra.Command, cfg *config.Config, all []*replay
 	return nil
 }
 
-func readConversations(path string, stdin io.Reader) ([]*replay.Conversation, error) {
-	from := stdin
+// readConversations prints what the file lacks, and what was left out.
+func readConversations(cmd *cobra.Command, path string) ([]*replay.Conversation, error) {
+	from := cmd.InOrStdin()
 	if path == "-" {
 		path = "standard input"
 	} else {
@@ -72,6 +72,9 @@ func readConversations(path string, stdin io.Reader) ([]*replay.Conversation, er
 	saved, err := transcript.Read(from)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for _, note := range saved[0].Notes {
+		fmt.Fprintln(cmd.ErrOrStderr(), note)
 	}
 	all := make([]*replay.Conversation, len(saved))
 	for i, c := range saved {

@@ -49,12 +49,9 @@ func (f *replayFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	all, err := readConversations(path, cmd.InOrStdin())
+	all, err := readConversations(cmd, path)
 	if err != nil {
 		return err
-	}
-	for _, note := range all[0].Notes {
-		fmt.Fprintln(cmd.ErrOrStderr(), note)
 	}
 	if cmd.Flags().Changed("conversation") {
 		if f.conversation < 1 || f.conversation > len(all) {
@@ -96,7 +93,7 @@ func (f *replayFlags) showTurn(cmd *cobra.Command, settings replay.Settings, all
 		fmt.Fprintln(cmd.ErrOrStderr(), "Offline: excerpts stand in for a model's summary.")
 	}
 	if !f.json {
-		body = printable(replay.TranscriptIn(all[0].Format, body))
+		body = printable(replay.Transcript(all[0].Format, body))
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), body)
 	return err

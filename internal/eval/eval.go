@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"abridge/compact"
 	"abridge/internal/replay"
@@ -40,8 +41,8 @@ type Settings struct {
 	// Summarizer and Continuer may be nil, for excerpts in place of summaries.
 	Summarizer compact.Summarizer
 	Continuer  compact.Continuer
-	// Scorer may be nil, for the figures that need no model. It gets at most Samples tasks of each conversation.
-	Scorer  Scorer
+	// Scorers get at most Samples tasks of each conversation. With none, there are only the figures that need no model.
+	Scorers []Scorer
 	Samples int
 	// Dump gets a line of JSON for each task that was scored, and Progress a line of text for each conversation.
 	Dump, Progress io.Writer
@@ -49,7 +50,7 @@ type Settings struct {
 
 // Run evaluates conversations in the chat format.
 func Run(ctx context.Context, s Settings, all []*replay.Conversation) (*Report, error) {
-	var t totals
+	t := totals{scored: make([]series, len(s.Scorers))}
 	for n, c := range all {
 		played, err := play(ctx, s, c)
 		if err == nil {
@@ -59,8 +60,8 @@ func Run(ctx context.Context, s Settings, all []*replay.Conversation) (*Report, 
 		if err != nil {
 			return nil, fmt.Errorf("conversation %d: %w", c.Number, err)
 		}
-		if s.Scorer != nil {
-			fmt.Fprintf(s.Progress, "%d of %d conversations, %d tasks scored\n", n+1, len(all), t.model.size())
+		if len(s.Scorers) > 0 {
+			fmt.Fprintf(s.Progress, "%d of %d conversations, %d tasks scored\n", n+1, len(all), t.scored[0].size())
 		}
 	}
 	if t.outgrown == 0 {
@@ -73,28 +74,25 @@ func Run(ctx context.Context, s Settings, all []*replay.Conversation) (*Report, 
 func (t *totals) score(ctx context.Context, s Settings, p *played) error {
 	for view := range views {
 		for _, task := range p.tasks {
-			if task.tooLong {
-				continue
-			}
-			shown := &task.Views[view]
-			var err error
-			shown.Score, shown.Answer, err = s.Scorer.Score(ctx, string(shown.Request), task.Goal)
-			if task.tooLong = errors.Is(err, errTooLong); err != nil && !task.tooLong {
+			if err := task.attempt(ctx, view, s.Scorers); err != nil {
 				return err
 			}
 		}
 	}
-	var scores []scores
-	for _, task := range p.tasks {
-		if task.tooLong {
-			t.tooLong++
-			continue
+	offered := len(p.tasks)
+	tasks := slices.DeleteFunc(p.tasks, func(t *task) bool { return t.tooLong })
+	t.tooLong += offered - len(tasks)
+	byScorer := make([][]scores, len(s.Scorers))
+	for _, task := range tasks {
+		for i := range byScorer {
+			byScorer[i] = append(byScorer[i], task.scores(i))
 		}
-		scores = append(scores, task.scores())
 		if err := json.NewEncoder(s.Dump).Encode(task); err != nil {
 			return err
 		}
 	}
-	t.model.add(scores)
+	for i, scores := range byScorer {
+		t.scored[i].add(scores)
+	}
 	return nil
 }

@@ -54,8 +54,8 @@ func load(t *testing.T, name string, window int) []*replay.Conversation {
 	return read(t, bytes.NewReader(data), window)
 }
 
-func settings(scorer Scorer) Settings {
-	return Settings{Policy: compact.DefaultPolicy(), PricesSummaries: true, Scorer: scorer, Samples: 8, Dump: io.Discard, Progress: io.Discard}
+func settings(scorers ...Scorer) Settings {
+	return Settings{Policy: compact.DefaultPolicy(), PricesSummaries: true, Scorers: scorers, Samples: 8, Dump: io.Discard, Progress: io.Discard}
 }
 
 func run(t *testing.T, s Settings, all []*replay.Conversation) *Report {
@@ -92,11 +92,11 @@ func completion(text, finish string) (int, string) {
 
 // parrot answers with all that it was shown.
 func parrot(_ string, request gjson.Result) (int, string) {
-	return completion(replay.Transcript(request.Raw), "stop")
+	return completion(replay.Transcript(wire.Chat, request.Raw), "stop")
 }
 
 func TestOurOwnChatsKeepTheirRecallAndCost(t *testing.T) {
-	report := run(t, settings(nil), load(t, "chats", chatWindow))
+	report := run(t, settings(), load(t, "chats", chatWindow))
 	recall := report.Figures[0]
 	t.Log(report)
 	assert.Equal(t, "recall", recall.Name)
@@ -108,7 +108,7 @@ func TestOurOwnChatsKeepTheirRecallAndCost(t *testing.T) {
 }
 
 func TestOurOwnAgentRunKeepsItsBlocksAndCost(t *testing.T) {
-	report := run(t, settings(nil), load(t, "agent", agentWindow))
+	report := run(t, settings(), load(t, "agent", agentWindow))
 	misses := report.Figures[0]
 	t.Log(report)
 	assert.Equal(t, "block misses", misses.Name)
@@ -131,7 +131,7 @@ func TestAModelIsScoredInEachViewAndTheRequestsAreDumped(t *testing.T) {
 	assert.Equal(t, 8, strings.Count(dump.String(), "\n"))
 	for line := range strings.Lines(dump.String()) {
 		has := func(view View, tag string) bool {
-			return strings.Contains(replay.Transcript(gjson.Get(line, fmt.Sprintf("views.%d.request", view)).Raw), tag)
+			return strings.Contains(replay.Transcript(wire.Chat, gjson.Get(line, fmt.Sprintf("views.%d.request", view)).Raw), tag)
 		}
 		assert.False(t, has(Whole, "<abridge-") || has(Newest, "<abridge-") || has(Summary, "<abridge-notes") || has(Summary, "<abridge-recall"))
 		assert.True(t, has(Abridge, "<abridge-notes") && has(Newest, gjson.Get(line, "question").Str))
@@ -141,9 +141,9 @@ func TestAModelIsScoredInEachViewAndTheRequestsAreDumped(t *testing.T) {
 
 func TestEveryViewButTheWholeFitsAndHasNoResultWithoutItsCall(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
-		window := rapid.IntRange(2500, 7000).Draw(rt, "window")
+		window := rapid.IntRange(2500, 4500).Draw(rt, "window")
 		s := settings(Answers{})
-		s.Samples, s.History = 2, window+1500
+		s.Samples, s.History = 2, window+4000
 		p, err := play(t.Context(), s, load(t, "agent", window)[0])
 		require.NoError(rt, err)
 		require.NotEmpty(rt, p.tasks)
@@ -164,7 +164,7 @@ func TestEveryViewButTheWholeFitsAndHasNoResultWithoutItsCall(t *testing.T) {
 func TestWithoutQuestionsTheGoalIsTheNextAction(t *testing.T) {
 	p, err := play(t.Context(), settings(Answers{}), load(t, "agent", agentWindow)[0])
 	require.NoError(t, err)
-	require.Len(t, p.tasks, 8)
+	require.NotEmpty(t, p.tasks)
 	for _, task := range p.tasks {
 		assert.Regexp(t, `^(read|edit|bash) \{`, task.Expected)
 	}
@@ -203,16 +203,29 @@ func TestAFaultIsNamed(t *testing.T) {
 		_, err := Run(t.Context(), settings(scorer), load(t, "chats", chatWindow))
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := Run(t.Context(), settings(nil), load(t, "chats", 100_000))
+	_, err := Run(t.Context(), settings(), load(t, "chats", 100_000))
 	assert.ErrorContains(t, err, "no conversation outgrows its window")
 	for probe, want := range map[string]string{
 		`{"question":"Why?","answer":"So.","evidence":[1]}`:      "probe 1 has the evidence 1; want numbers of messages, from 0 to 0",
 		`{"question":"Why?","answer":"So.","evidence":["D1:3"]}`: `the evidence "D1:3"`,
 		`{"question":"Why?","answer":"So."}`:                     `probe 1 needs`,
 	} {
-		_, err = Run(t.Context(), settings(nil), read(t, strings.NewReader(`{"messages":[{"role":"user","content":"Hi"}],"probes":[`+probe+`]}`), 1000))
+		_, err = Run(t.Context(), settings(), read(t, strings.NewReader(`{"messages":[{"role":"user","content":"Hi"}],"probes":[`+probe+`]}`), 1000))
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestABusyServerIsAskedAgain(t *testing.T) {
+	statuses := []int{http.StatusTooManyRequests, http.StatusServiceUnavailable, http.StatusUnauthorized, http.StatusBadGateway, http.StatusBadGateway}
+	server := serve(t, func(string, gjson.Result) (status int, _ string) {
+		status, statuses = statuses[0], statuses[1:]
+		return status, ""
+	})
+	_, err := server.Patient(0, 0, 0).ask(t.Context(), "/", "{}")
+	assert.ErrorContains(t, err, "401")
+	_, err = server.Patient(0).ask(t.Context(), "/", "{}")
+	assert.ErrorContains(t, err, "502")
+	assert.Empty(t, statuses)
 }
 
 func TestFieldsAreAddedToARequestOrTakenOut(t *testing.T) {

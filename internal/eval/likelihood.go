@@ -20,7 +20,7 @@ type Likelihood struct {
 // leastLogProb stands in for that of a token whose probability rounds to zero.
 const leastLogProb = -30
 
-var errNotDictated = errors.New("the server did not write the tokens that it was given; --likelihood needs a recent llama.cpp")
+var errNotDictated = errors.New("the server did not write the tokens that it was given; a likelihood needs a recent llama.cpp")
 
 // Measure implements Scorer.
 func (Likelihood) Measure() Measure { return Measure{Name: "log-likelihood"} }
@@ -30,7 +30,7 @@ func (l Likelihood) Score(ctx context.Context, request string, g Goal) (float64,
 	model := `"model":"` + escaped(gjson.Get(request, "model").Str) + `"`
 	templated, err := l.Server.ask(ctx, "/apply-template", asking(request, g))
 	if err != nil {
-		return 0, "", fmt.Errorf("%w (--likelihood needs llama.cpp's server)", err)
+		return 0, "", fmt.Errorf("%w (a likelihood needs llama.cpp's server)", err)
 	}
 	tokenized, err := l.Server.ask(ctx, "/tokenize", fmt.Sprintf(`{%s,"content":"%s"}`, model, escaped(g.Expected)))
 	if err != nil {

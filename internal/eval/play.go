@@ -47,7 +47,7 @@ func play(ctx context.Context, s Settings, saved *replay.Conversation) (*played,
 	}
 	p := &playing{Player: replay.NewPlayer(s.Policy, promptOnly(saved)), settings: s}
 	defer p.Close()
-	if p.Summarizer, p.Continuer = s.Summarizer, s.Continuer; s.Scorer != nil {
+	if p.Summarizer, p.Continuer = s.Summarizer, s.Continuer; len(s.Scorers) > 0 {
 		p.sampled.most = s.Samples
 	}
 	if p.history, err = p.Parse(p.Messages); err != nil {
@@ -100,7 +100,7 @@ func (p *playing) tokens(from, to int) int {
 	return p.history.Fixed() + p.history.Size(from, to).Weight
 }
 
-// reply measures a recorded turn, and may make a task of it.
+// reply measures a recorded turn, and may make a task of it if it draws on what some view has dropped.
 func (p *playing) reply(step replay.Step, isTask bool) {
 	end := step.Asked - p.lead
 	from := p.oldestThatFits(step, end)
@@ -123,7 +123,8 @@ func (p *playing) reply(step replay.Step, isTask bool) {
 		}
 		p.played.blockMisses = append(p.played.blockMisses, misses)
 	}
-	if isTask && action.written != "" {
+	recent := slices.Concat(p.Messages[:p.lead], p.Messages[p.lead+min(max(from, step.Dropped), end):step.Asked])
+	if isTask && p.finder.drawsOnThePast(action.written, recent) {
 		p.sampled.offer(func() *task { return p.newTask(Goal{Expected: action.written}, p.views(step, end, nil)) })
 	}
 }

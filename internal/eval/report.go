@@ -42,10 +42,11 @@ type Figure struct {
 
 // totals gather the conversations.
 type totals struct {
-	recall, blockMisses, model series
-	cost                       scores
-	outgrown, compactions      int
-	failedSummaries, tooLong   int
+	recall, blockMisses      series
+	scored                   []series // by Scorer
+	cost                     scores
+	outgrown, compactions    int
+	failedSummaries, tooLong int
 }
 
 func (t *totals) add(p *played) {
@@ -70,8 +71,8 @@ func (t *totals) report(s Settings) *Report {
 	if s.Summarizer != nil {
 		r.Summaries = "model"
 	}
-	if s.Scorer != nil {
-		r.add(s.Scorer.Measure(), t.model)
+	for i, scorer := range s.Scorers {
+		r.add(scorer.Measure(), t.scored[i])
 	}
 	r.add(Measure{Name: "recall", Percent: true}, t.recall)
 	r.add(Measure{Name: "block misses", Percent: true}, t.blockMisses)

@@ -2,9 +2,7 @@ package eval
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -15,31 +13,12 @@ import (
 	"abridge/proxy/provider"
 )
 
-var errTooLong = errors.New("the request is longer than the model's own window")
-
 // Scorer tells how well a model does at a goal, after a chat request. Higher is better.
 type Scorer interface {
 	// Score also returns what the model wrote, if anything.
 	Score(ctx context.Context, request string, g Goal) (score float64, answer string, err error)
 	// Measure names the score.
 	Measure() Measure
-}
-
-// Server posts JSON to a path of the model's server. Below its base URL, the path begins with /v1.
-type Server func(ctx context.Context, path string, body []byte) (status int, reply []byte, err error)
-
-func (s Server) ask(ctx context.Context, path, body string) (gjson.Result, error) {
-	status, reply, err := s(ctx, path, []byte(body))
-	if err != nil {
-		return gjson.Result{}, fmt.Errorf("%s: %w", path, err)
-	}
-	if _, tooLong := provider.ReadOverflow(status, reply, 0, nil); tooLong {
-		return gjson.Result{}, errTooLong
-	}
-	if status != http.StatusOK || !provider.Chat.Gather(reply, &provider.Completion{}) {
-		return gjson.Result{}, fmt.Errorf("%s answered %d: %.300s", path, status, reply)
-	}
-	return gjson.ParseBytes(reply), nil
 }
 
 // briefly follows a question in every view. The engine does not see it, so it searches for the question alone.

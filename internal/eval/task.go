@@ -1,7 +1,10 @@
 package eval
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -23,15 +26,31 @@ type task struct {
 }
 
 type attempt struct {
-	View    string          `json:"view"`
-	Score   float64         `json:"score"`
+	View string `json:"view"`
+	// Scores has one for each Scorer.
+	Scores  []float64       `json:"scores"`
 	Answer  string          `json:"answer,omitempty"`
 	Request json.RawMessage `json:"request"`
 }
 
-func (t *task) scores() (all scores) {
+func (t *task) attempt(ctx context.Context, view View, scorers []Scorer) error {
+	a := &t.Views[view]
+	for _, scorer := range scorers {
+		if t.tooLong {
+			break
+		}
+		score, answer, err := scorer.Score(ctx, string(a.Request), t.Goal)
+		if t.tooLong = errors.Is(err, errTooLong); err != nil && !t.tooLong {
+			return err
+		}
+		a.Scores, a.Answer = append(a.Scores, score), cmp.Or(answer, a.Answer)
+	}
+	return nil
+}
+
+func (t *task) scores(scorer int) (all scores) {
 	for view, a := range t.Views {
-		all[view] = a.Score
+		all[view] = a.Scores[scorer]
 	}
 	return all
 }

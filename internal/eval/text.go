@@ -1,8 +1,6 @@
 package eval
 
 import (
-	"hash/maphash"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -92,87 +90,3 @@ func argumentsOf(m wire.Message) (texts []string) {
 	}
 	return texts
 }
-
-// A block is a run of blockLines lines and at least blockBytes, without blank lines, indentation and line numbers.
-const blockLines, blockBytes = 3, 60
-
-var seed = maphash.MakeSeed()
-
-// blocksOf returns the hashes of the blocks in texts.
-func blocksOf(texts []string) map[uint64]bool {
-	blocks := map[uint64]bool{}
-	for _, text := range texts {
-		var lines []string
-		for line := range strings.Lines(text) {
-			if line = strings.TrimSpace(strings.TrimLeft(line, " \t0123456789:|→")); line == "" {
-				continue
-			}
-			lines = append(lines, line)
-			if block := strings.Join(lines[max(len(lines)-blockLines, 0):], "\n"); len(lines) >= blockLines && len(block) >= blockBytes {
-				blocks[maphash.String(seed, block)] = true
-			}
-		}
-	}
-	return blocks
-}
-
-// finder looks for sentences and blocks in messages. It reads each of the history's only once.
-type finder struct {
-	history map[string]*reading // by a message's JSON
-	blocks  map[uint64]bool     // of all its messages
-	read    int                 // messages
-}
-
-type reading struct {
-	bare   string
-	blocks map[uint64]bool
-}
-
-func readMessage(raw string) *reading {
-	m := wire.Decode(wire.Chat, raw)
-	texts := append(argumentsOf(m), m.Text())
-	return &reading{bare(strings.Join(texts, "")), blocksOf(texts)}
-}
-
-// advance takes in the history, which only grows.
-func (f *finder) advance(history []string) {
-	if f.history == nil {
-		f.history, f.blocks = map[string]*reading{}, map[uint64]bool{}
-	}
-	for ; f.read < len(history); f.read++ {
-		r := readMessage(history[f.read])
-		f.history[history[f.read]] = r
-		maps.Copy(f.blocks, r.blocks)
-	}
-}
-
-func (f *finder) reading(raw string) *reading {
-	if r, ok := f.history[raw]; ok {
-		return r
-	}
-	return readMessage(raw)
-}
-
-// repeated returns the blocks of texts that the history has.
-func (f *finder) repeated(texts []string) (blocks []uint64) {
-	for block := range blocksOf(texts) {
-		if f.blocks[block] {
-			blocks = append(blocks, block)
-		}
-	}
-	return blocks
-}
-
-// shareFound is the share of the things wanted that one of the messages has.
-func shareFound[T any](f *finder, wanted []T, messages []string, has func(*reading, T) bool) float64 {
-	missing := slices.Clone(wanted)
-	for i := len(messages) - 1; i >= 0 && len(missing) > 0; i-- {
-		r := f.reading(messages[i])
-		missing = slices.DeleteFunc(missing, func(thing T) bool { return has(r, thing) })
-	}
-	return 1 - float64(len(missing))/float64(len(wanted))
-}
-
-func (r *reading) hasSentence(sentence string) bool { return strings.Contains(r.bare, sentence) }
-
-func (r *reading) hasBlock(block uint64) bool { return r.blocks[block] }

@@ -53,17 +53,17 @@ func TestEveryFormatIsMeteredAlike(t *testing.T) {
 
 			body, err := Show(t.Context(), s.Policy, c, 100)
 			require.NoError(t, err)
-			assert.Regexp(t, `(?s)^──── system ────\nAnswer as a gardener.*<abridge-summary>.*bed 100\?$`, TranscriptIn(c.Format, body))
+			assert.Regexp(t, `(?s)^──── system ────\nAnswer as a gardener.*<abridge-summary>.*bed 100\?$`, Transcript(c.Format, body))
 		})
 	}
 }
 
 func TestResultsAreShownUnderTheirToolsInEveryFormat(t *testing.T) {
 	const results = "──── tool: a ────\nOne\n\n──── tool: b ────\nTwo\n\n──── user ────\nStop"
-	assert.Equal(t, "──── assistant ────\n[reasoning]\n[calls a] {}\n[calls b] {}\n\n"+results, TranscriptIn(wire.Messages, `{"messages":[
+	assert.Equal(t, "──── assistant ────\n[reasoning]\n[calls a] {}\n[calls b] {}\n\n"+results, Transcript(wire.Messages, `{"messages":[
 		{"role":"assistant","content":[{"type":"thinking","thinking":"Hm"},{"type":"tool_use","id":"1","name":"a","input":{}},{"type":"tool_use","id":"2","name":"b","input":{}}]},
 		{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","content":"One"},{"type":"tool_result","tool_use_id":"2","content":"Two"},{"type":"text","text":"Stop"}]}]}`))
-	assert.Equal(t, "──── assistant ────\n[calls a] {}\n\n──── assistant ────\n[calls b] {}\n\n"+results, TranscriptIn(wire.Responses, `{"input":[
+	assert.Equal(t, "──── assistant ────\n[calls a] {}\n\n──── assistant ────\n[calls b] {}\n\n"+results, Transcript(wire.Responses, `{"input":[
 		{"type":"function_call","call_id":"1","name":"a","arguments":"{}"},{"type":"function_call","call_id":"2","name":"b","arguments":"{}"},
 		{"type":"function_call_output","call_id":"1","output":"One"},{"type":"function_call_output","call_id":"2","output":"Two"},{"role":"user","content":"Stop"}]}`))
 }

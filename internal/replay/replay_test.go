@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"abridge/compact"
+	"abridge/compact/wire"
 	"abridge/internal/transcript"
 	"abridge/tokens"
 )
@@ -159,14 +160,14 @@ func TestShowGivesWhatIsForwarded(t *testing.T) {
 	body, err := Show(t.Context(), compact.DefaultPolicy(), c, 90)
 	require.NoError(t, err)
 	require.True(t, gjson.Valid(body))
-	text := Transcript(body)
+	text := Transcript(wire.Chat, body)
 	assert.Contains(t, text, "<abridge-summary>")
 	assert.True(t, strings.HasSuffix(text, "What grows in bed 90?"))
 	assert.InEpsilon(t, run(t, settings(), c).Conversations[0].Turns[89].Forwarded, tokens.Estimate(text), 0.1)
 }
 
 func TestTranscriptShowsPartsAndCalls(t *testing.T) {
-	assert.Equal(t, "──── user ────\nLook\n[image]\n\n──── assistant ────\n[calls zoom] {}\n\n──── tool: zoom ────\nA cat.", Transcript(`{"messages":[
+	assert.Equal(t, "──── user ────\nLook\n[image]\n\n──── assistant ────\n[calls zoom] {}\n\n──── tool: zoom ────\nA cat.", Transcript(wire.Chat, `{"messages":[
 		{"role":"user","content":[{"type":"text","text":"Look"},{"type":"image_url","image_url":{"url":"data:"}}]},
 		{"role":"assistant","content":null,"tool_calls":[{"id":"a","function":{"name":"zoom","arguments":"{}"}}]},
 		{"role":"tool","tool_call_id":"a","content":"A cat."}]}`))

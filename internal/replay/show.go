@@ -25,11 +25,8 @@ func Show(ctx context.Context, policy *compact.Policy, c *Conversation, turn int
 	return body, err
 }
 
-// Transcript is TranscriptIn for chat.
-func Transcript(body string) string { return TranscriptIn(wire.Chat, body) }
-
-// TranscriptIn lays out a request's system prompt and messages for reading. Each result is headed by its tool.
-func TranscriptIn(format wire.Format, body string) string {
+// Transcript lays out a request's system prompt and messages for reading. Each result is headed by its tool.
+func Transcript(format wire.Format, body string) string {
 	var lines []string
 	head := func(heading string) { lines = append(lines, "", "──── "+heading+" ────") }
 	if system := transcript.SystemPrompt(body); system != "" && format != wire.Chat {
