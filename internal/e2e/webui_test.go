@@ -35,12 +35,12 @@ func TestRealAgentsOpenWebUI(t *testing.T) {
 	require.NoError(t, chromedp.Do(page, chromedp.Navigate("http://"+address)))
 	for turn := range talkTurns {
 		// A new user's first page is covered by the release notes.
-		waitUntil(t, page, `(document.querySelector(".modal button")?.click(), !document.querySelector(".modal") && (e => (e?.focus(), e))(document.querySelector("#chat-input")))`)
+		waitUntil(page, t, `(document.querySelector(".modal button")?.click(), !document.querySelector(".modal") && (e => (e?.focus(), e))(document.querySelector("#chat-input")))`)
 		_, err := chromedp.Call(page, input.InsertText, input.InsertTextParams{Text: said(turn)})
 		require.NoError(t, err)
-		waitUntil(t, page, `document.querySelector("#send-message-button:enabled")`)
+		waitUntil(page, t, `document.querySelector("#send-message-button:enabled")`)
 		require.NoError(t, chromedp.Do(page, chromedp.KeyEvent("\r")))
-		waitUntil(t, page, fmt.Sprintf(`document.body.textContent.includes(%q)`, answered(turn)))
+		waitUntil(page, t, fmt.Sprintf(`document.body.textContent.includes(%q)`, answered(turn)))
 	}
 	proxy.Stop()
 	k.judge(proxy.Log())
@@ -59,7 +59,7 @@ func newPage(t *testing.T) context.Context {
 }
 
 // waitUntil shows the end of the page's text if an expression stays false.
-func waitUntil(t *testing.T, page context.Context, expression string) {
+func waitUntil(page context.Context, t *testing.T, expression string) {
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
 		text, err := chromedp.Run(page, chromedp.Evaluate[string](`(`+expression+`) ? "" : "The page has: " + document.body.innerText.slice(-1000)`))
 		assert.NoError(t, err)
