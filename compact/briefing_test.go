@@ -41,3 +41,16 @@ func TestAiderIsRefusedRatherThanAnsweredWithoutItsFiles(t *testing.T) {
 	assert.True(t, f.failed)
 	assert.Contains(t, f.text("user"), files)
 }
+
+func TestAidersChangingMapCostsNoNewSummary(t *testing.T) {
+	const opening = "Here are summaries of some files present in my git repository.\n\n"
+	c := newChat(t).restart(newStore()).add(user(opening+"shed.py"), assistant("Ok."))
+	m := c.withModel()
+	c.talkUntilCompacted(1)
+	calls := m.calls()
+	c.messages[0] = user(opening + "orchard.py")
+	turn := c.add(user("Go on.")).prepare()
+	assert.Contains(t, forwardedBy(turn).text("user"), "orchard.py")
+	assert.Contains(t, forwardedBy(turn).summary, account(calls))
+	assert.Equal(t, calls, m.calls())
+}

@@ -37,6 +37,9 @@ func (h *History) Outline() Outline {
 	for i := range h.Len() {
 		m := h.Message(i)
 		words, answers := o.takeReminders(i, m.Own()), i > 0 && h.Role(i-1) == wire.Assistant
+		if b, found := briefingIn(words); found && b.need != Required { // a map of the repository follows each question
+			words = b.opening
+		}
 		o.addResults(i, m.Parts)
 		switch role := h.Role(i); {
 		case role == wire.User && answers && (declaresOutput(words) || isPlaceholder(words)):
