@@ -1,6 +1,9 @@
 package launch
 
-import "testing"
+import (
+	"encoding/base64"
+	"testing"
+)
 
 const viaOpenAI, viaAnthropic = "http://via-api.openai.com/v1", "http://via-api.anthropic.com"
 
@@ -72,6 +75,8 @@ func TestCodex(t *testing.T) {
 			args: "-c openai_base_url=http://via-chatgpt.com/backend-api/codex", upstreams: []string{"https://chatgpt.com/backend-api/codex"}},
 		"with a login in the keyring": {command: "codex", files: texts{".codex/config.toml": `cli_auth_credentials_store = "keyring"`}, answer: "Logged in using ChatGPT",
 			args: "-c openai_base_url=http://via-chatgpt.com/backend-api/codex"},
+		"with an organization's login": {command: "codex", says: "region", files: texts{".codex/auth.json": `{"tokens":{"id_token":"e30.` +
+			base64.RawURLEncoding.EncodeToString([]byte(`{"https://api.openai.com/auth":{"chatgpt_plan_type":"enterprise"}}`)) + `.x"}}`}},
 		"named, with a ChatGPT login": {command: "codex", upstream: "https://a/v1", files: texts{".codex/auth.json": chatGPT}, says: "ChatGPT login to a"},
 		"with no login":               {command: "codex", says: "not logged in"},
 		"with a provider":             {command: "codex", files: texts{".codex/config.toml": providers}, args: "-c model_providers.a.base_url=http://via-a/v1"},
@@ -143,8 +148,11 @@ func TestQwenCode(t *testing.T) {
 			sets: texts{"OPENAI_BASE_URL": "http://via-d.aliyuncs.com/v1", "DASHSCOPE_PROXY_BASE_URL": "http://via-d.aliyuncs.com/v1"}},
 		"with modelProviders":             {command: "qwen", env: system, files: listed, sets: overridden("b")},
 		"named, for the chosen one alone": {command: "qwen", env: system, files: listed, upstream: "https://n/v1", sets: overridden("n")},
-		"with no URL":                     {command: "qwen", says: "no base URL"},
-		"with its own login":              {command: "qwen --auth-type qwen-subscription", says: "qwen-subscription"},
+		"with an earlier run's address": {command: "qwen", env: system,
+			files: texts{".qwen/settings.json": `{"model":{"name":"m","baseUrl":"http://127.0.0.1:9/v1"},"modelProviders":{"openai":[{"id":"m","baseUrl":"https://a/v1"}]}}`},
+			sets:  texts{qwenSystemDefaults: "none", qwenSystemSettings: `{"modelProviders":{"openai":[{"id":"m","baseUrl":"http://via-a/v1"}]},"model":{"baseUrl":"http://via-a/v1"}}`}},
+		"with no URL":        {command: "qwen", says: "no base URL"},
+		"with its own login": {command: "qwen --auth-type qwen-subscription", says: "qwen-subscription"},
 		"in a folder that may not be trusted": {command: "qwen", says: "trusts the folder",
 			files: texts{".qwen/settings.json": `{"security":{"folderTrust":{"enabled":true}}}`, "project/.env": "OPENAI_BASE_URL=https://b/v1"}},
 	})

@@ -2,9 +2,11 @@ package launch
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -44,6 +46,8 @@ func codex(s *setup) {
 		s.routeVariable(endpoint{setting: "CODEX_OSS_BASE_URL", own: cmp.Or(os.Getenv("CODEX_OSS_BASE_URL"), codexLocal[provider])})
 	case s.redirects(e) && login == "chatgpt" && !strings.Contains(e.own+"/", "://"+s.named.Host+"/"):
 		s.refuse("Codex would send your ChatGPT login to %s; log in with the key for that, or make it a model_provider in Codex's config.toml", s.named.Host)
+	case e.own == chatGPTBackend && !s.redirects(e) && mayBeRegional(home):
+		s.bypass("behind any proxy Codex would not keep to your workspace's region; if it has none, give --upstream %s", chatGPTBackend)
 	case e.own == "" && provider == "openai" && !s.redirects(e):
 		s.bypass("Codex is not logged in, and its provider depends on how it will be; run it again afterwards")
 	case e.own == "" && provider != "openai":
@@ -113,4 +117,13 @@ func codexLogin(s *setup, home string, settings layers) string {
 		return "chatgpt"
 	}
 	return ""
+}
+
+// mayBeRegional reports whether a ChatGPT login is to an organization's workspace, whose requests Codex may route to one region.
+func mayBeRegional(home string) bool {
+	_, rest, _ := strings.Cut(readJSON(home, "auth.json").Get("tokens.id_token").Str, ".")
+	encoded, _, _ := strings.Cut(rest, ".")
+	claims, _ := base64.RawURLEncoding.DecodeString(encoded) // a bad token names no plan
+	plan := gjson.GetBytes(claims, gjson.Escape("https://api.openai.com/auth")+".chatgpt_plan_type").Str
+	return !slices.Contains([]string{"", "free", "go", "plus", "pro", "prolite", "team"}, plan)
 }

@@ -104,6 +104,8 @@ func (q qwenSettings) routeModels(s *setup) (listed bool) {
 	if chosen == "" {
 		chosen, chosenURL = cmp.Or(q.all.get("model.name").Str, q.env.under("OPENAI_MODEL")), q.all.get("model.baseUrl").Str
 	}
+	// /model under an earlier run has saved that run's address. Qwen Code then takes the first of the name.
+	isStale := !strings.Contains(providers.Raw, chosenURL) && strings.HasPrefix(chosenURL, "http://"+loopback)
 	// sjson fails only for a bad path.
 	overrides, _ := sjson.SetRaw(q.all[len(q.all)-1].Raw, "modelProviders", providers.Raw)
 	for id, models := range providers.ForEach {
@@ -114,7 +116,7 @@ func (q qwenSettings) routeModels(s *setup) (listed bool) {
 			if own == "" || !forChat || !qwenSpeaks(protocol) {
 				continue
 			}
-			isChosen := name == chosen && (own == chosenURL || chosenURL == "" && !listed)
+			isChosen := name == chosen && (own == chosenURL || (chosenURL == "" || isStale) && !listed)
 			listed = listed || name == chosen
 			e := endpoint{setting: "the baseUrl of " + name, own: own, anthropic: protocol == "anthropic", aside: !isChosen}
 			local := s.route(e)

@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"net/http"
 	"slices"
 	"sync"
 
@@ -40,7 +39,7 @@ type hostSink struct {
 const statusClientLeft = 499
 
 func (s hostSink) Request(r *events.Request) {
-	if r.Chat == nil {
+	if r.Chat == nil && r.Unread == nil {
 		return
 	}
 	s.mu.Lock()
@@ -48,11 +47,11 @@ func (s hostSink) Request(r *events.Request) {
 	if s.Chats++; !slices.Contains(s.Hosts, s.host) {
 		s.Hosts = append(s.Hosts, s.host)
 	}
-	if r.Status >= http.StatusBadRequest && r.Status != statusClientLeft {
+	if !r.Succeeded() && r.Status != statusClientLeft {
 		s.Failed++
-		return
+	} else if r.Chat != nil {
+		s.Sent, s.Forwarded = s.Sent+r.Chat.Sent, s.Forwarded+r.Chat.Forwarded
 	}
-	s.Sent, s.Forwarded = s.Sent+r.Chat.Sent, s.Forwarded+r.Chat.Forwarded
 }
 
 func (s hostSink) SummaryCall(*events.SummaryCall) {
