@@ -18,7 +18,7 @@ import (
 
 const (
 	talkWindow = 16_384
-	talkTurns  = 36 // about four windows
+	talkTurns  = 36 // about three windows
 )
 
 // talk is a scripted model for clients that chat, and call no tools. It checks each request that it gets.

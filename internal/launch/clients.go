@@ -20,8 +20,12 @@ var clients = []struct {
 	{[]string{"pi", "pi-coding-agent"}, pi},
 }
 
-// launchers run the package or module that their first word names.
-var launchers = []string{"npx", "bunx", "pnpx", "uvx"}
+// A launcher runs the package that is its first word but for verbs, flags and their values.
+var (
+	launchers     = []string{"npx", "npm", "bunx", "bun", "pnpx", "pnpm", "yarn", "uvx", "uv", "pipx", "poetry"}
+	launcherVerbs = []string{"run", "exec", "dlx", "x", "tool"}
+	flagsWithWord = []string{"-p", "--package", "--python", "--from", "--with", "--spec"}
+)
 
 func (s *setup) reroute() {
 	for _, client := range clients {
@@ -37,11 +41,21 @@ func (s *setup) reroute() {
 func splitCommand(command []string) (program, args []string) {
 	last := 0
 	if name := programName(command[0]); slices.Contains(launchers, name) {
-		last = 1 + slices.IndexFunc(command[1:], func(word string) bool { return !strings.HasPrefix(word, "-") })
+		last = packageIn(command)
 	} else if strings.HasPrefix(name, "python") && len(command) > 2 && command[1] == "-m" {
 		last = 2
 	}
 	return command[:last+1], slices.Clone(command[last+1:])
+}
+
+// packageIn is the position of what a launcher runs, or zero.
+func packageIn(command []string) int {
+	for i := 1; i < len(command); i++ {
+		if !strings.HasPrefix(command[i], "-") && !slices.Contains(launcherVerbs, command[i]) && !slices.Contains(flagsWithWord, command[i-1]) {
+			return i
+		}
+	}
+	return 0
 }
 
 // programName is a path or a package without its folder, scope, version and Windows suffix.

@@ -121,6 +121,7 @@ func TestAider(t *testing.T) {
 	}
 	play(t, map[string]scene{
 		"by default":                 {command: "python -m aider", sets: via("api.openai.com")},
+		"behind a launcher":          {command: "uv tool run --python 3.12 --from aider-chat aider", sets: via("api.openai.com")},
 		".env beats the environment": {command: "aider", env: "OPENAI_API_BASE=https://a/v1", files: texts{"project/.env": "OPENAI_API_BASE=https://b/v1"}, sets: via("b")},
 		"its config beats .env":      {command: "aider", files: texts{".aider.conf.yml": "openai-api-base: https://a/v1", "project/.env": "OPENAI_API_BASE=https://b/v1"}, sets: via("a")},
 		"a flag beats its config":    {command: "aider --openai-api-base https://b/v1", files: texts{".aider.conf.yml": "openai-api-base: https://a/v1"}, sets: via("b")},

@@ -12,8 +12,8 @@ const (
 	// A sweep frees one part in spareShare of store.max_size, and the next comes when that is written.
 	spareShare = 8
 	diskBlock  = 4096
-	// recordFiles matches only what a folderStore writes.
-	recordFiles = "????????/*"
+	// groupFolders matches the names that a folderStore gives its folders.
+	groupFolders = "????????"
 )
 
 func onDisk(size int64) int64 { return (size/diskBlock + 1) * diskBlock }
@@ -34,11 +34,13 @@ func (s *folderStore) sweep() {
 		fs.FileInfo
 	}
 	var files []file
-	folder := os.DirFS(s.path)
-	names, _ := fs.Glob(folder, recordFiles)
-	for _, name := range names {
-		if info, err := fs.Stat(folder, name); err == nil {
-			files = append(files, file{filepath.Join(s.path, name), info})
+	groups, _ := fs.Glob(os.DirFS(s.path), groupFolders)
+	for _, group := range groups {
+		entries, _ := os.ReadDir(filepath.Join(s.path, group))
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil {
+				files = append(files, file{filepath.Join(s.path, group, entry.Name()), info})
+			}
 		}
 		if s.life.Err() != nil {
 			return
