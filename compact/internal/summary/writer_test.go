@@ -144,6 +144,7 @@ func TestAnUnusableAnswerIsAnErrorThatLeavesTheBase(t *testing.T) {
 		"empty":            {answering(" ", nil), 1},
 		"trivial":          {answering("Understood.", nil), 1},
 		"a refusal":        {answering("I’m sorry, but that is not something that I am able to help you with, now or at any later time.", nil), 1},
+		"an echo":          {answering("The summary is in the language of the conversation. The user's goal is what was decided, and the rest remains to be done.", nil), 1},
 		"reasoning alone":  {answering("<think>"+written(1), nil), 1},
 		"always cut short": {answering(written(1), summary.ErrCutShort), 2},
 		"always too long":  {answering("", &summary.TooLongError{}), 9},
@@ -155,6 +156,14 @@ func TestAnUnusableAnswerIsAnErrorThatLeavesTheBase(t *testing.T) {
 		assert.Equal(t, test.model.base, s, name)
 		assert.LessOrEqual(t, len(test.model.prompts), test.mostCalls, name)
 	}
+}
+
+func TestAShortSummaryInTheInstructionsWordsIsNoEcho(t *testing.T) {
+	const answer = "The user's goal: paint the shed green. Decided: start on Friday. Rules that the user stated: none. Remains to be done: buy brushes."
+	c := chattest.New(chattest.User("Shall we paint the shed green?"), chattest.Assistant("Yes, on Friday. Buy brushes first.")).Talk(5)
+	s, err := answering(answer, nil).write(t, c)
+	require.NoError(t, err)
+	assert.Equal(t, answer, s.Text)
 }
 
 func TestAfterAFailureTheSummaryIsAsFarAsItGot(t *testing.T) {

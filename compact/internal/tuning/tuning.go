@@ -213,6 +213,8 @@ const (
 	// WeightPerWord turns a summary's room into the words to ask for. A word is about
 	// 1.4 tokens, and models run over: asked for a word a token, they are clipped or cut short.
 	WeightPerWord = 2
+	// Echo is the share of an answer's words that must be the instruction's, before it is asked whether it tells anything.
+	Echo = 0.25
 	// Overrun is how many times its room a summary may be when it is passed on. With less, a wordy one
 	// loses its middle; with no bound, one that rambles doubles the calls.
 	Overrun = 2
