@@ -30,7 +30,7 @@ func TestAidersFilesStayWholeAndItsExamplesAreNobodysWords(t *testing.T) {
 			assert.Less(t, f.weight(), window*9/10)
 			assert.Contains(t, f.text("user"), files)
 			assert.Contains(t, f.carried, task)
-			assert.NotRegexp(t, "new code base|greet anyone|added these files", f.carried)
+			assert.NotRegexp(t, "new code base|greet anyone|added these files|older steps", f.carried)
 		}
 	}
 }

@@ -25,7 +25,7 @@ func TestEvalHasTheModelSummarizeAndAnswerWithTheConfiguredKey(t *testing.T) {
 	upstream := pt.Start(t, pt.Options{Record: true})
 	dump := filepath.Join(t.TempDir(), "dump.jsonl")
 	args := []string{
-		"eval", write(t, saved("another")), "--window", "2k", "--model", "mine", "--samples", "3", "--json", "--dump", dump,
+		"eval", "../eval/testdata/chats.jsonl", "--conversations", "1", "--window", "1k", "--model", "mine", "--samples", "3", "--json", "--dump", dump,
 		"--config", write(t, "upstream: {url: "+upstream.BaseURL+", api_key: secret}"),
 	}
 	out, _, err := execute(t, "", args...)

@@ -48,6 +48,8 @@ type Beside struct {
 	Agent bool
 	// Text is that of the messages which stay in a shorter form.
 	Text string
+	// Steps is set if an agent's steps are among those.
+	Steps bool
 	// Changed are the files that the dropped steps set out to change, the latest first.
 	Changed []string
 }
@@ -61,7 +63,7 @@ func (b Beside) statements() float64 {
 }
 
 func (b Beside) notice() string {
-	if b.Text == "" {
+	if !b.Steps {
 		return notesNotice
 	}
 	return notesNotice + " " + thinnedNotice
@@ -121,7 +123,7 @@ func Write(h *history.History, cut int, written summary.Summary, weight int, bes
 		headed("The user's words at the time, oldest first (a later one may lift an earlier)", words.list()),
 		headed("Files that the removed steps set out to change, the latest first", changed),
 		headed("Paths, symbols and ids in use", inUse),
-	); all != "" || beside.Text != "" {
+	); all != "" || beside.Steps {
 		r.Notes = text.Enclose("notes", beside.notice(), all)
 	}
 	r.Weight = 2*history.MessageWeight + tokens.Estimate(r.Summary) + tokens.Estimate(r.Notes) + tokens.Estimate(r.System)

@@ -25,7 +25,7 @@ func (p Planner) Checkpoint(plan Plan) *checkpoint.Checkpoint {
 	changed := inPlace.Changed()
 	write := func() (thin.Written, notes.Recap) {
 		written := inPlace.Write()
-		beside := notes.Beside{Shows: inPlace.Shows, Agent: agent, Text: written.Text, Changed: changed}
+		beside := notes.Beside{Shows: inPlace.Shows, Agent: agent, Text: written.Text, Steps: written.Steps, Changed: changed}
 		return written, notes.Write(h, plan.Cut, plan.Summary, min(plan.RecapWeight, room-inPlace.Weight()), beside)
 	}
 	written, recap := write()

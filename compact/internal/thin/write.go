@@ -22,6 +22,8 @@ type Written struct {
 	// Text is all that the thinned messages say, and Weight their weight, signed thinking aside.
 	Text   string
 	Weight int
+	// Steps is set if an agent's steps are among the messages.
+	Steps bool
 }
 
 const (
@@ -42,7 +44,7 @@ func (s *Selection) Write() (w Written) {
 		s.writeStep(thinned, n, s.resultsOf(n, lastChange))
 	}
 
-	w.Whole = slices.Sorted(maps.Keys(s.whole))
+	w.Whole, w.Steps = slices.Sorted(maps.Keys(s.whole)), len(s.kept) > 0
 	order := slices.Sorted(slices.Values(slices.Concat(w.Whole, slices.Collect(maps.Keys(thinned)), []int{h.Opener(s.cut)})))
 	for n, i := range order[1:] {
 		if said := s.leadIn(i); said != "" && h.Role(i) == wire.User && order[n] < i-1 && h.Role(max(order[n], 0)) != wire.System {
