@@ -90,7 +90,10 @@ func Continue(ctx context.Context, o Order, shown Shown, h *history.History, bas
 // newestFirst yields the texts of the messages before span.
 func newestFirst(h *history.History, span int) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for i := span - 1; i >= 0 && yield(h.Content(i).Whole()); i-- {
+		for i := span - 1; i >= 0; i-- {
+			if !yield(h.Content(i).Whole()) {
+				return
+			}
 		}
 	}
 }
