@@ -26,6 +26,16 @@ func TestAFolderIsSharedBesideAFileThatIsHeld(t *testing.T) {
 	require.NoError(t, held.Close())
 }
 
+func TestFolderOfLayoutOneKeepsOpening(t *testing.T) {
+	folder := t.TempDir()
+	require.NoError(t, os.CopyFS(filepath.Join(folder, "shared-run"), os.DirFS("testdata/folder1")))
+	cfg := settings("file://" + folder + "/" + sharedFile)
+	cfg.TTL = 200 * 365 * 24 * time.Hour
+	s := open(t, cfg)
+	assert.Equal(t, value(1, 30), get(t, s, key(1, 1)))
+	assert.Equal(t, value(2, 500), get(t, s, key(2, 2)))
+}
+
 func TestATornFileInAFolderIsNoRecord(t *testing.T) {
 	s := open(t, settings("file://"+t.TempDir()+"/"+sharedFile)).(*folderStore)
 	require.NoError(t, s.Set(t.Context(), key(1, 1), value(1, 100), 0))
