@@ -5,6 +5,7 @@ import (
 	"abridge/compact/internal/history"
 	"abridge/compact/internal/record"
 	"abridge/compact/internal/summary"
+	"abridge/compact/internal/text"
 	"abridge/compact/internal/window"
 	"abridge/compact/wire"
 )
@@ -56,3 +57,6 @@ var (
 
 // NewScope derives a scope from a caller's credentials and whatever else tells it apart.
 func NewScope(parts ...string) Scope { return history.NewScope(parts...) }
+
+// WithoutReasoning returns a model's answer without the reasoning that it wrote inline, as between <think> tags.
+func WithoutReasoning(answer string) string { return text.WithoutReasoning(answer) }

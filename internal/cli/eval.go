@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
+	"abridge/compact/wire"
 	"abridge/internal/config"
 	"abridge/internal/eval"
 	"abridge/internal/replay"
@@ -92,14 +93,14 @@ func (f *evalFlags) run(cmd *cobra.Command, path string) (err error) {
 	}
 
 	report, err := eval.Run(cmd.Context(), s, all)
-	if err != nil {
+	if report == nil {
 		return err
 	}
 	if f.json {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(report)
+		return errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(report))
 	}
-	_, err = io.WriteString(cmd.OutOrStdout(), report.String())
-	return err
+	_, writeErr := io.WriteString(cmd.OutOrStdout(), report.String())
+	return errors.Join(err, writeErr)
 }
 
 // settings checks the flags, and returns those of an evaluation with no model.
@@ -108,7 +109,7 @@ func (f *evalFlags) settings(cmd *cobra.Command, cfg *config.Config) (s eval.Set
 		Policy: proxy.Policy(cfg), PricesSummaries: cfg.Summary.Mode != "extractive",
 		Samples: f.samples, Dump: io.Discard, Progress: cmd.ErrOrStderr(),
 	}
-	s.Policy.Wait = 24 * time.Hour // the figures must not depend on the server's speed
+	s.Policy.Wait, cfg.Summary.Timeout = 24*time.Hour, max(cfg.Summary.Timeout, 30*time.Minute) // the figures must not depend on the server's speed
 	if f.history != "" {
 		if s.History, err = config.ParseCount[int](f.history); err != nil || s.History < 1 {
 			return s, fmt.Errorf("--history: %q is not a count of tokens, such as 6000 or 30k", f.history)
@@ -153,6 +154,9 @@ func (f *evalFlags) read(cmd *cobra.Command, cfg *config.Config, path string) ([
 		all = all[:min(len(all), f.conversations)]
 	}
 	for _, c := range all {
+		if c.Format != wire.Chat && gjson.Get(c.Fields, "probes").Exists() { // as chat, its messages have other numbers
+			return nil, fmt.Errorf("line %d: a conversation with probes must be in the format of chat completions", c.Line)
+		}
 		if c.Conversation = c.AsChat(); f.model != "" {
 			c.Model = f.model
 		}

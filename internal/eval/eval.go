@@ -48,24 +48,24 @@ type Settings struct {
 	Dump, Progress io.Writer
 }
 
-// Run evaluates conversations in the chat format.
+// Run evaluates conversations in the chat format. With an error, there is a Report of those before, if any outgrew its window.
 func Run(ctx context.Context, s Settings, all []*replay.Conversation) (*Report, error) {
 	t := totals{scored: make([]series, len(s.Scorers))}
 	for n, c := range all {
 		played, err := play(ctx, s, c)
 		if err == nil {
-			t.add(played)
 			err = t.score(ctx, s, played)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("conversation %d: %w", c.Number, err)
+			return t.report(s), fmt.Errorf("conversation %d: %w", c.Number, err)
 		}
+		t.add(played)
 		if len(s.Scorers) > 0 {
 			fmt.Fprintf(s.Progress, "%d of %d conversations, %d tasks scored\n", n+1, len(all), t.scored[0].size())
 		}
 	}
 	if t.outgrown == 0 {
-		return nil, errors.New("no conversation outgrows its window, so all views are the same; give a smaller --window")
+		return nil, errors.New("no conversation outgrows its window, so all views are the same; give a smaller --window, or a larger --history")
 	}
 	return t.report(s), nil
 }

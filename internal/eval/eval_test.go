@@ -153,7 +153,8 @@ func TestEveryViewButTheWholeFitsAndHasNoResultWithoutItsCall(t *testing.T) {
 			for view, shown := range task.Views {
 				h, err := engine.Parse(wire.Chat, shown.Request, compact.Scope{}, 1000)
 				require.NoError(rt, err)
-				assert.NotEqual(rt, wire.Tool, h.Role(0))
+				assert.Equal(rt, wire.User, h.Role(0))
+				assert.NotEqual(rt, wire.Tool, h.Role(1))
 				assert.False(rt, h.AwaitsResult(h.Len()))
 				assert.LessOrEqual(rt, h.Weight(), [views]int{s.History, window, window, window}[view])
 			}
@@ -195,7 +196,7 @@ func TestAFaultIsNamed(t *testing.T) {
 		return serve(t, func(string, gjson.Result) (int, string) { return status, reply })
 	}
 	for want, scorer := range map[string]Scorer{
-		"answered 401: no key":  Answers{Server: answering(http.StatusUnauthorized, "no key")},
+		"answered 401; check":   Answers{Server: answering(http.StatusUnauthorized, "no key")},
 		"no chat completion":    Answers{Server: answering(http.StatusOK, "{}")},
 		"raise --answer-tokens": Answers{Server: answering(completion("", "length"))},
 		"needs llama.cpp":       Likelihood{Server: answering(http.StatusNotFound, "")},
@@ -215,6 +216,18 @@ func TestAFaultIsNamed(t *testing.T) {
 	}
 }
 
+func TestAFaultKeepsTheConversationsBeforeIt(t *testing.T) {
+	report, err := Run(t.Context(), settings(Answers{Server: serve(t, func(path string, request gjson.Result) (int, string) {
+		if strings.Contains(request.Raw, "Lübeck") {
+			return http.StatusInternalServerError, ""
+		}
+		return parrot(path, request)
+	})}), load(t, "chats", chatWindow))
+	assert.ErrorContains(t, err, "conversation 2")
+	assert.Equal(t, 1, report.Conversations)
+	assert.Contains(t, report.String(), "With under 20 samples")
+}
+
 func TestABusyServerIsAskedAgain(t *testing.T) {
 	statuses := []int{http.StatusTooManyRequests, http.StatusServiceUnavailable, http.StatusUnauthorized, http.StatusBadGateway, http.StatusBadGateway}
 	server := serve(t, func(string, gjson.Result) (status int, _ string) {
@@ -231,7 +244,7 @@ func TestABusyServerIsAskedAgain(t *testing.T) {
 func TestFieldsAreAddedToARequestOrTakenOut(t *testing.T) {
 	server := serve(t, func(_ string, request gjson.Result) (int, string) {
 		assert.JSONEq(t, `{"messages":[],"temperature":0,"max_completion_tokens":9,"a.b":1}`, request.Raw)
-		return completion("The red one.", "stop")
+		return completion("<think>A kite?</think>The red one.", "stop")
 	})
 	a := Answers{Server: server, Tokens: 5, Fields: `{"max_tokens":null,"max_completion_tokens":9,"a.b":1}`}
 	score, _, err := a.Score(t.Context(), `{"messages":[]}`, Goal{Expected: "a red kite"})

@@ -138,8 +138,12 @@ func (p *playing) answer(step replay.Step, q probe) {
 	}
 	var sentences []string
 	for _, at := range q.evidence {
-		evidence := wire.Decode(wire.Chat, p.Messages[at])
-		sentences = append(sentences, keySentence(evidence.Text(), q.Goal))
+		if key := keySentence(readMessage(p.Messages[at]).text, q.Goal); key != "" {
+			sentences = append(sentences, key)
+		}
+	}
+	if len(sentences) == 0 {
+		return
 	}
 	all := p.views(step, end, []string{userMessage(q.Question)})
 	p.finder.advance(p.Messages)

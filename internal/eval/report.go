@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -63,7 +64,11 @@ func (t *totals) add(p *played) {
 	t.failedSummaries += p.failedSummaries
 }
 
+// report is nil if there is nothing to compare.
 func (t *totals) report(s Settings) *Report {
+	if t.outgrown == 0 {
+		return nil
+	}
 	r := &Report{
 		Conversations: t.outgrown, Cost: map[string]float64{}, Summaries: "excerpts",
 		Compactions: t.compactions, FailedSummaries: t.failedSummaries, TooLong: t.tooLong,
@@ -97,6 +102,8 @@ func (r *Report) add(m Measure, s series) {
 	r.Figures = append(r.Figures, f)
 }
 
+const fewSamples = 20
+
 // String lays out the report for a terminal.
 func (r *Report) String() string {
 	var out strings.Builder
@@ -128,6 +135,9 @@ func (r *Report) String() string {
 	row("samples", func(f Figure) string { return fmt.Sprint(f.Samples) }, "")
 	_ = table.Flush() // like any other printing
 
+	if slices.ContainsFunc(r.Figures, func(f Figure) bool { return f.Samples < fewSamples }) {
+		fmt.Fprintf(&out, "\nWith under %d samples, an interval is too narrow to trust.\n", fewSamples)
+	}
 	if r.Summaries == "excerpts" {
 		out.WriteString("\nExcerpts stood in for a model's summaries.\n")
 	}

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"abridge/compact"
 	"abridge/compact/wire"
 	"abridge/proxy/provider"
 )
@@ -62,10 +64,10 @@ func (a Answers) Score(ctx context.Context, request string, g Goal) (float64, st
 	}
 	message := reply.Get("choices.0.message")
 	if !message.IsObject() {
-		return 0, "", fmt.Errorf("the server's reply is no chat completion: %.300s", reply.Raw)
+		return 0, "", errors.New("the server's reply is no chat completion")
 	}
 	m := wire.Decode(wire.Chat, message.Raw)
-	answer := strings.TrimSpace(m.Text() + "\n" + m.Calls())
+	answer := strings.TrimSpace(compact.WithoutReasoning(m.Text()) + "\n" + m.Calls())
 	if answer == "" && reply.Get("choices.0.finish_reason").Str == "length" {
 		return 0, "", fmt.Errorf("the model used all of %d tokens before it began to answer; raise --answer-tokens", a.Tokens)
 	}

@@ -42,6 +42,9 @@ func (s Server) ask(ctx context.Context, path, body string) (gjson.Result, error
 	if _, tooLong := provider.ReadOverflow(status, reply, 0, nil); tooLong {
 		return gjson.Result{}, errTooLong
 	}
+	if status == http.StatusUnauthorized || status == http.StatusForbidden { // the reply may quote the key
+		return gjson.Result{}, fmt.Errorf("%s answered %d; check upstream.api_key", path, status)
+	}
 	if status != http.StatusOK || !provider.Chat.Gather(reply, &provider.Completion{}) {
 		return gjson.Result{}, fmt.Errorf("%s answered %d: %.300s", path, status, reply)
 	}

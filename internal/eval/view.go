@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"strings"
@@ -17,7 +18,7 @@ func (p *playing) views(step replay.Step, end int, asked []string) (all [views][
 	from := p.oldestThatFits(step, end)
 	summary, _, _ := step.Shown()
 	all[Whole] = slices.Concat(system, history, asked)
-	all[Newest] = slices.Concat(system, history[from:], asked)
+	all[Newest] = slices.Concat(system, opening("", slices.Concat(history[from:], asked)))
 	all[Summary] = slices.Concat(system, opening(summary, slices.Concat(history[min(max(from, step.Dropped), end):], asked)))
 	for _, m := range gjson.Get(strings.Clone(step.Body().String()), "messages").Array() {
 		all[Abridge] = append(all[Abridge], m.Raw)
@@ -38,15 +39,12 @@ func (p *playing) oldestThatFits(step replay.Step, end int) int {
 	return from
 }
 
-// opening puts a text before the messages, in a user's message.
+// opening puts a text before the messages, in a user's message. Some chat templates refuse any other start.
 func opening(text string, messages []string) []string {
-	switch {
-	case text == "":
-		return messages
-	case wire.Chat.RoleOf(messages[0]) == wire.User:
+	if wire.Chat.RoleOf(messages[0]) == wire.User {
 		return slices.Concat([]string{wire.Chat.AppendWithText(nil, messages[0], escaped(text), "").String()}, messages[1:])
 	}
-	return slices.Concat([]string{userMessage(text)}, messages)
+	return slices.Concat([]string{userMessage(cmp.Or(text, "[Earlier turns were removed.]"))}, messages)
 }
 
 func userMessage(text string) string { return wire.Chat.AppendUser(nil, escaped(text), "").String() }

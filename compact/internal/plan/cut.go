@@ -110,7 +110,7 @@ func (p Planner) cutFor(s summary.Summary, wanted int, trigger Trigger) (cut int
 		return end, true
 	}
 	lastStep := max(h.CutAtOrBefore(wanted-1), s.Span)
-	// An agent's steps stay in part, so the summary in force will do for them too.
+	// An agent's steps stay in part, so the current summary will do for them too.
 	usable := s.Span > p.Active.Summary.Span || s.Span > 0 && p.endsStep(wanted)
 	return wanted, usable && p.Share(p.Weigh(s.Span, lastStep)) <= tuning.Unsummarized
 }

@@ -55,10 +55,10 @@ func isEcho(answer, instruction string, texts iter.Seq[string]) bool {
 	return true
 }
 
-// wordsOf has a text's words in lower case, stop words aside.
+// wordsOf has a text's words in lower case, stop words aside. A script without spaces has none, so no answer in one is an echo.
 func wordsOf(words string) map[string]bool {
 	all := map[string]bool{}
-	for word := range strings.FieldsFuncSeq(strings.ToLower(words), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(words), func(r rune) bool { return text.IsUnspaced(r) || !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
 		if len(word) > 1 && !lexicon.IsStopWord(word) {
 			all[word] = true
 		}

@@ -166,6 +166,13 @@ func TestAShortSummaryInTheInstructionsWordsIsNoEcho(t *testing.T) {
 	assert.Equal(t, answer, s.Text)
 }
 
+func TestHeadingsFromAChineseInstructionAreNoEcho(t *testing.T) {
+	m := answering("目标：把小屋刷成绿色。决定：星期五动工，先刷南面的墙。待办：去镇上买两把刷子。", nil)
+	m.instruction = "请总结：目标、决定、待办。"
+	_, err := m.write(t, chattest.New().Talk(5))
+	assert.NoError(t, err)
+}
+
 func TestAfterAFailureTheSummaryIsAsFarAsItGot(t *testing.T) {
 	m, c := &model{window: 2000}, chattest.New().Talk(50)
 	m.answer = func(call int, _ string) (string, error) {

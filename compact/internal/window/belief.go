@@ -100,7 +100,7 @@ func (b Belief) farBelowKnown(total int) bool {
 	return total < b.Common().Usable(0)/2 || total < b.Proven*9/10
 }
 
-// limit returns a new limit, which keeps what the window in force says of the server.
+// limit returns a new limit, which keeps what the current window says of the server.
 func (b Belief) limit(total int, source tokens.Source) Limit {
 	w := b.Window()
 	w.Total, w.Input, w.Source = total, 0, source
