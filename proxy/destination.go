@@ -28,6 +28,7 @@ type destination struct {
 	foreign bool
 	// anthropicKeysOnly is set where a call was sent for its Anthropic key.
 	anthropicKeysOnly bool
+	dropsLogins       bool // see config.Upstream
 	loops             *loopGuard
 
 	finder *provider.Finder
@@ -40,7 +41,7 @@ func newDestinations(cfg *config.Config, client *http.Client, loops *loopGuard) 
 		models, _ := lru.New[string, time.Time](1024) // fails only for a size below one
 		return &destination{
 			base: u.URL, key: u.APIKey, headers: u.Headers, holdsKey: (&config.Config{Upstream: u}).HoldsKey(), foreign: foreign,
-			loops: loops, finder: provider.NewFinder(u.URL, client), optionRefusedUntil: models,
+			dropsLogins: u.DropsLogins, loops: loops, finder: provider.NewFinder(u.URL, client), optionRefusedUntil: models,
 		}
 	}
 	upstream = build(cfg.Upstream, false)
@@ -87,8 +88,12 @@ func (d *destination) locate(method, path string) (full, below string) {
 
 // route returns the way for a request in an API, with the destination's credentials. It takes over header.
 func (d *destination) route(api *provider.API, path, query string, header http.Header) route {
-	login := d.key == "" && provider.DeclaresLogin(header) || provider.IsLogin(cmp.Or(d.key, keyIn(header, "Authorization")), d.base)
+	login := d.key == "" && !d.dropsLogins && d.presentsLogin(header) || d.key != "" && provider.IsLogin(d.key, d.base)
 	return route{d, api, d.request(http.MethodPost, path, query, header, true), login}
+}
+
+func (d *destination) presentsLogin(header http.Header) bool {
+	return provider.DeclaresLogin(header) || provider.IsLogin(keyIn(header, "Authorization"), d.base)
 }
 
 // request builds a call with the destination's credentials, if it lends them, in
@@ -105,6 +110,10 @@ func (d *destination) request(method, path, query string, header http.Header, le
 	}
 	if d.anthropicKeysOnly {
 		dropKeysBesideAnthropics(header)
+	}
+	if d.dropsLogins && d.presentsLogin(header) {
+		dropCredentials(header)
+		provider.DropLogin(header)
 	}
 	if !lend && d.holdsKey {
 		return r

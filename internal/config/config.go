@@ -55,13 +55,16 @@ type Upstream struct {
 	APIKeyFile       string            `mapstructure:"api_key_file"` // Load reads it into APIKey
 	Headers          map[string]string `mapstructure:"headers"`
 	CAFile           string            `mapstructure:"ca_file"`
-	KeyPaths         []string          `mapstructure:"key_paths"`  // lent the key, beside the inference paths
+	KeyPaths         []string          `mapstructure:"key_paths"`  // get the key, beside the inference paths
 	OpenPaths        []string          `mapstructure:"open_paths"` // relayed for anyone, likewise
 	OverflowPatterns []*regexp.Regexp  `mapstructure:"overflow_patterns"`
 
 	// AnthropicURL takes the calls of Anthropic's clients in place of URL. It is not a
 	// key: Load sets it if upstream.url is not given, and otherwise it is nil.
 	AnthropicURL *url.URL `mapstructure:"-"`
+	// DropsLogins is no key either. It is set where URL has taken the place of a client's own
+	// provider, and must not get a subscription's token.
+	DropsLogins bool `mapstructure:"-"`
 }
 
 // Thresholds say when to compact, and how far.

@@ -53,7 +53,7 @@ var claudeClouds = []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX",
 type claudeSettings struct {
 	user, project layers
 	flag, managed gjson.Result
-	trusted       bool // the project's settings are in force from the start
+	trusted       bool // the project's settings apply from the start
 }
 
 func readClaudeSettings(s *setup) (c claudeSettings) {

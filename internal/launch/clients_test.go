@@ -143,8 +143,9 @@ func TestQwenCode(t *testing.T) {
 	}
 	listed, system := texts{".qwen/settings.json": models, "system.json": `{"policy":1}`}, qwenSystemSettings+"=../system.json "+qwenSystemDefaults+"=none"
 	play(t, map[string]scene{
-		"with a .env": {command: "qwen", files: texts{".qwen/.env": "OPENAI_BASE_URL=https://a/v1", "project/.env": "OPENAI_BASE_URL=https://b/v1"}, sets: texts{"OPENAI_BASE_URL": "http://via-b/v1"}},
-		"with a flag": {command: "qwen hi --openai-base-url https://a/v1", sets: texts{"OPENAI_BASE_URL": "http://via-a/v1"}, args: "--openai-base-url http://via-a/v1 hi"},
+		"with a .env":          {command: "qwen", files: texts{".qwen/.env": "OPENAI_BASE_URL=https://a/v1", "project/.env": "OPENAI_BASE_URL=https://b/v1"}, sets: texts{"OPENAI_BASE_URL": "http://via-b/v1"}},
+		"with a flag":          {command: "qwen hi --openai-base-url https://a/v1", args: "--openai-base-url http://via-a/v1 hi"},
+		"with its own setting": {command: "qwen hi", files: texts{".qwen/settings.json": `{"security":{"auth":{"baseUrl":"https://a/v1"}}}`}, args: "--openai-base-url http://via-a/v1 hi"},
 		"on DashScope": {command: "qwen", env: "OPENAI_BASE_URL=https://d.aliyuncs.com/v1",
 			sets: texts{"OPENAI_BASE_URL": "http://via-d.aliyuncs.com/v1", "DASHSCOPE_PROXY_BASE_URL": "http://via-d.aliyuncs.com/v1"}},
 		"with modelProviders":             {command: "qwen", env: system, files: listed, sets: overridden("b")},

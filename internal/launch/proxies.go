@@ -14,6 +14,7 @@ import (
 	"abridge/internal/config"
 	"abridge/internal/service"
 	"abridge/internal/store"
+	"abridge/proxy/provider"
 )
 
 const (
@@ -89,6 +90,10 @@ func (p *proxies) configFor(upstream *url.URL) *config.Config {
 		}
 	}
 	cfg.Upstream.URL, cfg.Upstream.AnthropicURL = upstream, nil
+	// A login that the client's files do not show, as inside a script, must not reach another provider either.
+	if named := namedUpstream(p.config); named != nil && named.Host == upstream.Host {
+		cfg.Upstream.DropsLogins = !config.IsDefaultProvider(named) && !provider.IsLogin("", named)
+	}
 	cfg.Listen, cfg.TLS, cfg.Admin = Listen, config.TLS{}, config.Admin{}
 	if slices.Contains(strings.Fields(os.Getenv(runningVariable)), upstream.Host) { // only the innermost run compacts
 		headers := map[string]string{"X-Compaction": "off"}

@@ -36,14 +36,20 @@ func qwenCode(s *setup) {
 		e.setting = anthropic.variable
 	}
 	e.own = cmp.Or(s.args.value("--openai-base-url"), q.env.under(e.setting), os.Expand(q.all.get("security.auth.baseUrl").Str, q.env.under))
-	if e.own != "" || s.redirects(e) {
-		s.routeVariable(e)
-		q.vouchForDashScope(s, e, s.env[e.setting])
-	} else if !listed {
-		s.bypass("no base URL was found for Qwen Code's model; set %s", e.setting)
+	if e.own == "" && !s.redirects(e) {
+		if !listed {
+			s.bypass("no base URL was found for Qwen Code's model; set %s", e.setting)
+		}
+		return
 	}
-	if local := s.env[e.setting]; local != "" && len(flag) > 0 {
+	local := s.route(e)
+	q.vouchForDashScope(s, e, local)
+	switch {
+	case local == "":
+	case len(flag) > 0 || e.own != q.env.under(e.setting): // the programs that Qwen Code runs would inherit a variable
 		s.args = others.withFirst("--openai-base-url", local)
+	default:
+		s.env[e.setting] = local
 	}
 }
 
