@@ -178,6 +178,7 @@ func TestRedisCallsAreOneRoundTrip(t *testing.T) {
 	s := open(t, settings(l.url))
 	waitUntilUp(t, s)
 	stopProbes(s) // so that none is counted
+	assert.Nil(t, get(t, s, key(1, 1)), "a probe that was cut off took its connection along, and a new one begins with a greeting")
 
 	l.hold(0, 0)
 	_, err := s.Get(t.Context(), append(spread(), keysOf(0, 1000)...))
