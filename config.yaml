@@ -13,7 +13,7 @@ upstream:
   api_key_file: ""         # or read the key from a file
   headers: {}              # added to each request, e.g. {X-Title: my-app}
   ca_file: ""              # PEM certificates to trust, beside the system's
-  key_paths: []            # more paths that api_key is lent to, beside the inference ones
+  key_paths: []            # more paths that api_key is sent to, beside the inference ones
   open_paths: []           # more paths to relay beyond loopback with no client_keys; [/] is all
   overflow_patterns: []    # more refusals for length, e.g. ['at most (?P<limit>\d+) tokens']
 
@@ -26,7 +26,7 @@ allowed_origins: []        # web pages that may call the proxy, e.g. ["http://lo
 auto_compact: true         # false: only measure, and compact on request
 thresholds:                # shares of the usable window: 0.9 or 90%
   warn: 0.75               # draft a summary in the background
-  danger: 0.90             # put it in force
+  danger: 0.90             # compact, with that summary
   target: 0.50             # what a compaction aims to leave
   max_tokens: 0            # above 0: treat every window as at most this, where that saves money
   max_messages: 0          # above 0: also compact past this many messages

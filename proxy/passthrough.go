@@ -45,7 +45,7 @@ func (x *exchange) pass(body io.ReadCloser, length int) error {
 	lend := x.mayBorrowKey()
 	// A client's own key may go on in place of ours, but not one that is for this proxy.
 	if !lend && x.settings.upstream.holdsKey && len(x.settings.clientKeys) > 0 {
-		return fail(http.StatusForbidden, "key_not_lent", "the configured key is lent only to inference paths; upstream.key_paths adds others")
+		return fail(http.StatusForbidden, "key_not_lent", "the configured key is sent only to inference paths; upstream.key_paths adds others")
 	}
 	r := x.settings.upstream.request(x.method, path, x.query, x.header, lend)
 	if x.wantsWebSocket() {

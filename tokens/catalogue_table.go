@@ -3,7 +3,7 @@
 package tokens
 
 // listings has figures from litellm==1.115.1 and @earendil-works/pi-ai@1.11.0.
-// Their licences are in docs/licenses.md.
+// Their licences are in NOTICE.
 var listings = [...]listing{
 	{"aion-2-0", 131072, 0, Price{0.8, 0.2, 0.8, 1.6}},
 	{"aion-3-0", 131072, 0, Price{3, 0.75, 3, 6}},

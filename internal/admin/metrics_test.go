@@ -76,7 +76,7 @@ func TestMetricsCountEventsAndHoldNoTextOrID(t *testing.T) {
 }
 
 func TestEveryMetricIsDocumented(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/observability.md")
+	manual, err := os.ReadFile("../../docs/operating.md")
 	require.NoError(t, err)
 	families := regexp.MustCompile(`# TYPE ((?:abridge|gen_ai)_\w+)`).FindAllStringSubmatch(scrapeAfterOneOfEach(t), -1)
 	require.NotEmpty(t, families)

@@ -87,14 +87,14 @@ func serve(ctx context.Context, flags *configFlags, stdout, stderr io.Writer) er
 	return errors.Join(err, stopErr)
 }
 
-// reload returns the config that is in force afterwards.
+// reload returns the config that applies afterwards.
 func reload(running *service.Service, flags *configFlags, old *config.Config, log *zap.Logger) *config.Config {
 	cfg, err := flags.load()
 	if err == nil {
 		err = running.Reload(cfg)
 	}
 	if err != nil {
-		log.Error("the config was not reloaded; the old one stands", zap.Error(err))
+		log.Error("the config was not reloaded; the old one stays", zap.Error(err))
 		return old
 	}
 	log.Info("the config was reloaded")

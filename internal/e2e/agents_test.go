@@ -81,7 +81,7 @@ func TestRealAgentsFailOrCompactDirectly(t *testing.T) {
 
 // agentModules returns the node_modules folder that has the clients. They call home, so they are run only where they cannot.
 func agentModules(t *testing.T) string {
-	modules, err := filepath.Abs(optIn(t, "ABRIDGE_TEST_AGENTS", "a node_modules folder with real clients; see docs/clients.md"))
+	modules, err := filepath.Abs(optIn(t, "ABRIDGE_TEST_AGENTS", "a node_modules folder with real clients; see CONTRIBUTING.md"))
 	require.NoError(t, err)
 	interfaces, err := net.Interfaces()
 	require.NoError(t, err)

@@ -70,7 +70,7 @@ func TestOpenStreamsAreSmall(t *testing.T) {
 
 func TestManyConversationsTakeBoundedMemory(t *testing.T) {
 	const quarter = 25_000
-	const bound = 360 * mb // the caches and the dashboard, as docs/deployment.md adds them up
+	const bound = 360 * mb // the caches and the dashboard, which this test fills only in part
 	binary := buildForSoak(t)
 	proxy := Start(t, binary, pt.Start(t, pt.Options{}).BaseURL, modelWindow(1000))
 	heaps := []float64{proxy.LiveHeap()}
