@@ -63,8 +63,7 @@ func (c *Checker) TrySummary(ctx context.Context) error {
 		return ErrNeedsDeployment
 	}
 	apis := startingWith(s.summaryAPIs(provider.Chat)[0]) // the clients' format is not known
-	chat := s.upstream.route(provider.Chat, s.upstream.base.EscapedPath()+provider.Chat.Path, "", http.Header{})
-	call := summaryCall{settings: s, chat: chat, apis: apis, manner: apis[0].Manner("", 0)}
+	call := summaryCall{settings: s, chat: s.ownRoute("/v1" + provider.Chat.Path), apis: apis, manner: apis[0].Manner("", 0)}
 	call.ask(provider.Question{Model: s.Summary.Model, Prompt: "Reply with the word OK."})
 	text, err := call.do(ctx)
 	switch {

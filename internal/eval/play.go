@@ -118,14 +118,17 @@ func (p *playing) reply(step replay.Step, isTask bool) {
 	p.finder.advance(p.Messages[:step.Asked])
 	if repeated := p.finder.repeated(action.texts); len(repeated) > 0 {
 		var misses scores
-		for view, messages := range p.views(step, end, nil) {
+		for view, messages := range p.views(step, from, end, nil) {
 			misses[view] = 1 - shareFound(&p.finder, repeated, messages, (*reading).hasBlock)
 		}
 		p.played.blockMisses = append(p.played.blockMisses, misses)
 	}
-	recent := slices.Concat(p.Messages[:p.lead], p.Messages[p.lead+min(max(from, step.Dropped), end):step.Asked])
-	if isTask && p.finder.drawsOnThePast(action.written, recent) {
-		p.sampled.offer(func() *task { return p.newTask(Goal{Expected: action.written}, p.views(step, end, nil)) })
+	if !isTask {
+		return
+	}
+	recent := slices.Concat(p.Messages[:p.lead], p.Messages[p.lead+oldestInAll(step, from, end):step.Asked])
+	if p.finder.drawsOnThePast(action.written, recent) {
+		p.sampled.offer(func() *task { return p.newTask(Goal{Expected: action.written}, p.views(step, from, end, nil)) })
 	}
 }
 
@@ -133,20 +136,20 @@ func (p *playing) reply(step replay.Step, isTask bool) {
 func (p *playing) answer(step replay.Step, q probe) {
 	end := len(p.Messages) - p.lead
 	from := p.oldestThatFits(step, end)
-	if from == 0 || slices.Min(q.evidence)-p.lead >= max(from, step.Dropped) {
+	if from == 0 || slices.Min(q.evidence)-p.lead >= oldestInAll(step, from, end) {
 		return
 	}
+	p.finder.advance(p.Messages)
 	var sentences []string
 	for _, at := range q.evidence {
-		if key := keySentence(readMessage(p.Messages[at]).text, q.Goal); key != "" {
+		if key := keySentence(p.finder.reading(p.Messages[at]).text, q.Goal); key != "" {
 			sentences = append(sentences, key)
 		}
 	}
 	if len(sentences) == 0 {
 		return
 	}
-	all := p.views(step, end, []string{userMessage(q.Question)})
-	p.finder.advance(p.Messages)
+	all := p.views(step, from, end, []string{userMessage(q.Question)})
 	var recall scores
 	for view, messages := range all {
 		recall[view] = shareFound(&p.finder, sentences, messages, (*reading).hasSentence)

@@ -12,14 +12,13 @@ import (
 	"abridge/internal/replay"
 )
 
-// views returns the messages of each view of a step, which has the history up to end and then those asked.
-func (p *playing) views(step replay.Step, end int, asked []string) (all [views][]string) {
+// views returns the messages of each view of a step, which has the history up to end and then those asked. Newest begins at from.
+func (p *playing) views(step replay.Step, from, end int, asked []string) (all [views][]string) {
 	system, history := p.Messages[:p.lead], p.Messages[p.lead:][:end]
-	from := p.oldestThatFits(step, end)
 	summary, _, _ := step.Shown()
 	all[Whole] = slices.Concat(system, history, asked)
 	all[Newest] = slices.Concat(system, opening("", slices.Concat(history[from:], asked)))
-	all[Summary] = slices.Concat(system, opening(summary, slices.Concat(history[min(max(from, step.Dropped), end):], asked)))
+	all[Summary] = slices.Concat(system, opening(summary, slices.Concat(history[oldestInAll(step, from, end):], asked)))
 	for _, m := range gjson.Get(strings.Clone(step.Body().String()), "messages").Array() {
 		all[Abridge] = append(all[Abridge], m.Raw)
 	}
@@ -38,6 +37,9 @@ func (p *playing) oldestThatFits(step replay.Step, end int) int {
 	}
 	return from
 }
+
+// oldestInAll is the first of the recent messages that every view has, where Newest begins at from.
+func oldestInAll(step replay.Step, from, end int) int { return min(max(from, step.Dropped), end) }
 
 // opening puts a text before the messages, in a user's message. Some chat templates refuse any other start.
 func opening(text string, messages []string) []string {

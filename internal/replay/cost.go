@@ -54,7 +54,11 @@ func (t Tariff) usage(prompt, cached int) tokens.Usage {
 
 // Cost is that of a prompt of which so much is cached, in fresh input tokens.
 func (t Tariff) Cost(prompt, cached int) float64 {
-	return t.Chat.Cost(t.usage(prompt, cached)) / t.Chat.Cost(tokens.Usage{Prompt: 1})
+	return t.inFreshTokens(t.Chat.Cost(t.usage(prompt, cached)))
+}
+
+func (t Tariff) inFreshTokens(cost float64) float64 {
+	return cost / t.Chat.Cost(tokens.Usage{Prompt: 1})
 }
 
 // Bill sums the prompts of one way to send. Replies cost the same either way, and are left out.
@@ -92,7 +96,7 @@ func (a *account) bill(t Tariff) Bill {
 	b := Bill{
 		Tokens: a.chats.Prompt, Cached: a.chats.Cached, Written: a.chats.Written, Largest: a.largest, TooLong: a.tooLong,
 		SummaryRead: a.summaries.Prompt, SummaryCached: a.summaries.Cached, SummaryWritten: a.summaries.Completion,
-		Cost: int(math.Round(cost / t.Chat.Cost(tokens.Usage{Prompt: 1}))),
+		Cost: int(math.Round(t.inFreshTokens(cost))),
 	}
 	if t.Dollars {
 		b.Dollars = cost
